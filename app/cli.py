@@ -1,0 +1,33 @@
+"""The `spectide` command."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from ..spectra.errors import SpectideError
+
+COMMANDS = ("demo", "inspect", "train", "classify", "watch", "simulate", "view", "export", "worker")
+
+
+def main() -> None:
+    app = typer.Typer(
+        help="Classify infrared spectra while the instrument measures them.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(lambda: None)
+    for name in COMMANDS:
+        if find_spec(f".commands.{name}", __package__):
+            command = getattr(import_module(f".commands.{name}", __package__), name)
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name)
+            else:
+                app.command(name)(command)
+    try:
+        app(prog_name="spectide")
+    except (SpectideError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

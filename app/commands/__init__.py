@@ -1,0 +1,1 @@
+"""One module per command. Each imports its work inside the function, to keep --help quick."""

@@ -1,0 +1,1 @@
+"""Training, freezing to ONNX, and running frozen models."""

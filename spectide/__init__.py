@@ -1,0 +1,48 @@
+"""Classify infrared spectra while the instrument measures them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .models.model import Model, load_model
+    from .models.prediction import Prediction
+    from .models.training import train
+    from .spectra.errors import SpectideError
+    from .spectra.reading import read
+    from .spectra.spectra import Spectra
+    from .stream.run import Run, open_run
+
+__all__ = [
+    "Model",
+    "Prediction",
+    "Run",
+    "SpectideError",
+    "Spectra",
+    "load_model",
+    "open_run",
+    "read",
+    "train",
+]
+
+# Imported on first use, so that a worker or --help never pays for scikit-learn.
+_MODULES = {
+    "Model": "models.model",
+    "Prediction": "models.prediction",
+    "Run": "stream.run",
+    "SpectideError": "spectra.errors",
+    "Spectra": "spectra.spectra",
+    "load_model": "models.model",
+    "open_run": "stream.run",
+    "read": "spectra.reading",
+    "train": "models.training",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'spectide' has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Spectra, axes, wells and errors, and one module per file format."""

@@ -1,0 +1,1 @@
+"""The ZeroMQ pipeline and the run journal."""
