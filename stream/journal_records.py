@@ -1,0 +1,166 @@
+"""What the journal is given to keep. A worker builds a `Result` and sends it as it is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from msgspec import Struct
+
+from ..spectra.arrays import Array, Float32
+from ..spectra.block import Block
+from ..spectra.errors import SpectideError
+from ..spectra.status import Status
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..models.prediction import Prediction
+    from ..spectra.spectra import Spectra
+
+Cell = str | int | float | bool | None
+Columns = dict[str, list[Cell]]
+
+CERTAIN = 50_000  # a stored probability of 1, so that steps are round decimals
+NO_PROBABILITY = 0xFFFF
+DTYPES = {
+    "status": "u1",
+    "class_index": "<i2",
+    "confidence": "<f4",
+    "reason": "u1",
+    "probability": "<u2",
+}
+
+
+class Digest(Struct, frozen=True):
+    """Of the bytes that were read: `length` of them from `offset`, or the whole file."""
+
+    value: str  # with its algorithm, as in "xxh3_128:0f…"
+    offset: int = 0
+    length: int | None = None
+
+
+class Grid(Struct, frozen=True):
+    """The picture that a whole file's spectra form."""
+
+    rows: int
+    cols: int
+    pixels: bytes  # "<i8", row * cols + col of each spectrum
+    pixel_um: float | None = None
+
+
+class Result(Struct, frozen=True):
+    """A block's answers, as arrays of `DTYPES`. A tile's are in picture order, top row first."""
+
+    model: str  # the model's digest
+    status: bytes
+    class_index: bytes
+    confidence: bytes
+    reason: bytes
+    probability: bytes  # one plane per class
+    status_counts: tuple[int, ...]
+    class_counts: tuple[int, ...]  # of `ok` and `uncertain` together
+    digest: Digest | None = None
+    notes: tuple[str, ...] = ()
+    meta: Columns = {}
+    grid: Grid | None = None
+
+    def __len__(self) -> int:
+        return len(self.status)
+
+    @classmethod
+    def of(
+        cls,
+        prediction: Prediction,
+        model: str,
+        digest: Digest | None = None,
+        spectra: Spectra | None = None,
+    ) -> Result:
+        """Give `spectra` for a whole file, whose metadata, grid and notes are kept too."""
+        labels = np.bincount(prediction.class_index + 1, minlength=len(prediction.classes) + 1)
+        statuses = np.bincount(prediction.status_code, minlength=len(Status))
+        notes, meta, grid = prediction.notes, {}, None
+        if spectra is not None:
+            notes = tuple(dict.fromkeys((*spectra.notes, *notes)))
+            grid = _grid(spectra)
+            meta = _columns(spectra.meta.drop(columns=["row", "col"] if grid else []))
+        return cls(
+            model=model,
+            status=_packed(prediction.status_code, "status"),
+            class_index=_packed(prediction.class_index, "class_index"),
+            confidence=_packed(prediction.confidence, "confidence"),
+            reason=_packed(prediction.reason_code, "reason"),
+            probability=_quantised(prediction.probability.T).tobytes(),
+            status_counts=tuple(statuses.tolist()),
+            class_counts=tuple(labels[1:].tolist()),
+            digest=digest,
+            notes=notes,
+            meta=meta,
+            grid=grid,
+        )
+
+
+class Failure(Struct, frozen=True):
+    """A block that could not be classified: `failed` pixels for a tile, one row for a file."""
+
+    reason: str
+
+
+class PassedOver(Struct, frozen=True):
+    """A source that holds nothing to classify, such as a background. It has no result rows."""
+
+    reason: str
+
+
+Answer = tuple[Block, Result | Failure | PassedOver]
+
+
+@dataclass(frozen=True)
+class ModelRecord:
+    """What reading a run needs to know of a model."""
+
+    digest: str
+    classes: tuple[str, ...]
+    colours: tuple[str, ...]
+    reasons: tuple[str, ...]
+
+
+def probabilities(stored: Array) -> Float32:
+    scaled = stored.astype(np.float32) / np.float32(CERTAIN)
+    scaled[stored == NO_PROBABILITY] = np.nan
+    return scaled
+
+
+def _quantised(probability: Float32) -> Array:
+    scaled = np.multiply(probability, np.float32(CERTAIN), order="C")
+    scaled += 0.5
+    return np.asarray(np.fmin(scaled, NO_PROBABILITY, out=scaled), DTYPES["probability"])
+
+
+def _packed(values: Array, name: str) -> bytes:
+    return np.asarray(values, DTYPES[name]).tobytes()
+
+
+def _grid(spectra: Spectra) -> Grid | None:
+    if spectra.grid is None:
+        return None
+    places = [spectra.meta[name].to_numpy(np.int64) for name in ("row", "col")]
+    try:
+        pixels = np.ravel_multi_index(places, spectra.grid)
+    except ValueError as error:
+        raise SpectideError(f"A row or col lies outside the grid {spectra.grid}.") from error
+    rows, cols = spectra.grid
+    size = None if spectra.pixel_um is None else float(spectra.pixel_um)
+    return Grid(int(rows), int(cols), pixels.astype("<i8").tobytes(), size)
+
+
+def _columns(meta: pd.DataFrame) -> Columns:
+    def cells(column: pd.Series[Any]) -> list[Cell]:
+        plain = (str, int, float, bool)
+        return [
+            None if absent else cell if type(cell) in plain else str(cell)
+            for cell, absent in zip(column.tolist(), column.isna().tolist(), strict=True)
+        ]
+
+    return {str(name): cells(column) for name, column in meta.items()}
