@@ -1,0 +1,65 @@
+"""The viewer's process, as `launch.viewer` starts it."""
+
+import json
+import os
+import secrets
+import signal
+import socket
+import sys
+import threading
+from pathlib import Path
+
+from ...spectra.errors import SpectideError
+from ...stream.journal_format import connect_to_read
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
+    folder, settings = Path(sys.argv[1]), json.loads(sys.stdin.buffer.readline())
+    try:
+        connect_to_read(folder).close()
+        listener = _listen(settings["port"])
+    except SpectideError as error:
+        _tell(str(error))
+        return
+    port, token = listener.getsockname()[1], secrets.token_urlsafe(18)
+    _tell(f"http://127.0.0.1:{port}/{token}/")
+
+    # Imported only now, so that the run need not wait. Requests queue at the socket meanwhile.
+    import uvicorn
+
+    from .server import application
+
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    app = application(folder, port, token, settings["notices"])
+    config = uvicorn.Config(
+        app, log_level="error", access_log=False, server_header=False, ws="none", lifespan="on"
+    )
+    # Outside the main thread, uvicorn leaves the signals alone.
+    serving = threading.Thread(target=uvicorn.Server(config).run, args=[[listener]], daemon=True)
+    serving.start()
+    serving.join()
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise SpectideError(
+            f"The viewer cannot use port {port}: {error}. Give another to --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _tell(line: str) -> None:
+    os.write(sys.stdout.fileno(), f"{line}\n".encode(errors="replace"))
+
+
+def _end_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
