@@ -1,0 +1,1 @@
+"""Classifiers: a fitted estimator, and the graph that gives its probabilities."""

@@ -1,0 +1,100 @@
+"""Random forests."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from onnx import numpy_helper
+from sklearn.ensemble import RandomForestClassifier
+
+from ...spectra.arrays import Array, Float64
+from ...spectra.status import Status
+from ..examples import Examples
+from ..graph.builder import Tensor
+from ..graph.signal import Signal
+from ..runtime.protos import ML_DOMAIN
+from ..settings import Count
+from .base import Classifier
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Forest(Classifier):
+    """`trees` trees, grown to `depth` levels or until their leaves are pure."""
+
+    name = "forest"
+    trees: Count = 100
+    depth: Count | None = None
+
+    def learn(self, data: Examples) -> None:
+        # scikit-learn does not split on differences below 1e-7, and derivatives are that small.
+        # A power of two scales them up without rounding.
+        self.gain_ = 2.0 ** -np.floor(np.log2(data.values.std(axis=0).max() or 1.0, dtype=float))
+        self.estimator_ = RandomForestClassifier(
+            self.trees, max_depth=self.depth, random_state=data.seed, n_jobs=-1
+        ).fit(data.values * np.float32(self.gain_), data.labels)
+
+    def predict_proba(self, X: Array) -> Float64:
+        return np.asarray(self.estimator_.predict_proba(np.asarray(X) * np.float32(self.gain_)))
+
+    def apply(self, features: Signal) -> Tensor:
+        values = features.values
+        # A tree would send NaN down some branch, and give it a class.
+        unusable = values.reduce("Sum").not_finite()
+        features.graph.flag(unusable, Status.FAILED, "a feature is not finite")
+        trees = [estimator.tree_ for estimator in self.estimator_.estimators_]
+        attributes = _tree_ensemble(trees, self.gain_)
+        rows = values.op("Transpose", perm=[1, 0])
+        votes = rows.op("TreeEnsemble", domain=ML_DOMAIN, **attributes)
+        return votes.op("Transpose", perm=[1, 0]) / len(trees)
+
+
+def _tree_ensemble(trees: Sequence[Any], gain: float) -> dict[str, Any]:
+    """The operator's attributes. Its leaves vote for one class each, so a tree with mixed leaves
+    is written once for each leaf's largest share, once for the next, and so on.
+    """
+    roots, features, splits, children, is_leaf, votes = [], [], [], [], [], []
+    nodes_so_far = leaves_so_far = 0
+    for tree in trees:
+        leaf = tree.children_left < 0
+        inner = np.flatnonzero(~leaf)
+        pairs = np.column_stack([tree.children_left, tree.children_right])[inner]
+        feature, split = tree.feature[inner], tree.threshold[inner] / gain
+        if not len(inner):  # the operator wants a node even where the tree is one leaf
+            pairs, feature, split = np.zeros((1, 2), int), np.zeros(1, int), np.zeros(1)
+        number = np.where(leaf, leaf.cumsum(), (~leaf).cumsum()) - 1
+        shares = tree.value[leaf, 0]
+        ranked = np.argsort(-shares, axis=1)
+        for target in ranked.T[: np.count_nonzero(shares, axis=1).max()]:
+            roots.append(nodes_so_far)
+            features.append(feature)
+            splits.append(split)
+            is_leaf.append(leaf[pairs])
+            children.append(number[pairs] + np.where(leaf[pairs], leaves_so_far, nodes_so_far))
+            votes.append(np.column_stack([target, shares[np.arange(len(shares)), target]]))
+            nodes_so_far += len(pairs)
+            leaves_so_far += len(shares)
+
+    child, ends = np.vstack(children), np.vstack(is_leaf)
+    distinct, vote_of_leaf = np.unique(np.vstack(votes), axis=0, return_inverse=True)
+    child[ends] = vote_of_leaf.ravel()[child[ends]]
+    return {
+        "aggregate_function": 1,
+        "n_targets": int(trees[0].n_classes[0]),
+        "tree_roots": roots,
+        "nodes_featureids": np.concatenate(features).tolist(),
+        "nodes_modes": numpy_helper.from_array(np.zeros(len(child), np.uint8)),
+        "nodes_splits": numpy_helper.from_array(_rounded_down(np.concatenate(splits))),
+        "nodes_truenodeids": child[:, 0].tolist(),
+        "nodes_trueleafs": ends[:, 0].astype(int).tolist(),
+        "nodes_falsenodeids": child[:, 1].tolist(),
+        "nodes_falseleafs": ends[:, 1].astype(int).tolist(),
+        "leaf_targetids": distinct[:, 0].astype(int).tolist(),
+        "leaf_weights": numpy_helper.from_array(distinct[:, 1].astype(np.float32)),
+    }
+
+
+def _rounded_down(splits: Float64) -> Array:
+    """To float32, so that `value <= split` has the same answer for every float32 value."""
+    nearest = splits.astype(np.float32)
+    return np.where(nearest > splits, np.nextafter(nearest, np.float32(-np.inf)), nearest)

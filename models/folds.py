@@ -1,0 +1,41 @@
+"""Splitting examples so that each is held out once."""
+
+import numpy as np
+from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, StratifiedKFold
+
+from ..spectra.arrays import Indices
+from .examples import Examples
+
+FOLDS = 5
+Fold = tuple[Indices, Indices]
+
+
+def held_out_folds(data: Examples) -> list[Fold]:
+    """Training and test rows, split between groups, with every class in every training part.
+
+    Inside a fold of the validation a class may be left with one group. Limits and calibration
+    are then learnt from folds of single spectra, and a class's only spectrum is never tested.
+    """
+    labels, groups = data.labels, data.groups
+    sizes = np.bincount(labels)
+    if groups is not None and groups_per_class(labels, groups).min() >= 2:
+        count = min(FOLDS, len(np.unique(groups)), sizes.min())
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=data.seed)
+        folds = [fold for fold in splitter.split(labels, labels, groups) if len(fold[1])]
+        if all(len(np.unique(labels[train])) == len(sizes) for train, _ in folds):
+            return folds
+        return list(LeaveOneGroupOut().split(labels, labels, groups))
+
+    spare, needed = np.flatnonzero(sizes[labels] > 1), np.flatnonzero(sizes[labels] == 1)
+    if not len(spare):
+        return []
+    count = min(FOLDS, sizes[sizes > 1].min())
+    splits = StratifiedKFold(count, shuffle=True, random_state=data.seed).split(
+        spare, labels[spare]
+    )
+    return [(np.r_[spare[train], needed], spare[test]) for train, test in splits]
+
+
+def groups_per_class(labels: Indices, groups: Indices) -> Indices:
+    span = groups.max() + 1
+    return np.bincount(np.unique(labels * span + groups) // span)

@@ -1,0 +1,109 @@
+"""Writes a fitted recipe as one ONNX file."""
+
+from collections.abc import Mapping
+from colorsys import hls_to_rgb
+from importlib.metadata import version
+
+import msgspec
+import numpy as np
+from onnx import helper
+
+from ..spectra.arrays import Float64
+from ..spectra.errors import SpectideError
+from ..spectra.status import Status
+from .card import FORMAT, KEY, Axis, Card, Training, Validation
+from .dataset import Dataset
+from .examples import Examples
+from .fitting import Fitted
+from .folds import groups_per_class
+from .model import Model
+from .probes import make_probes
+from .recipe import Recipe
+from .runtime.program import Program
+from .runtime.protos import ANSWERS, as_model
+
+LIBRARIES = ("spectide", "numpy", "scipy", "scikit-learn", "onnx", "onnxruntime", "numba")
+# Okabe and Ito's colours, then Tol's muted ones: all can be told apart by colour-blind users.
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#f0e442")
+MORE_PALETTE = ("#332288", "#999933", "#882255", "#44aa99", "#117733")
+TOLERANCE = 1e-3
+MOST_COMPARED = 2000
+
+
+def freeze(
+    recipe: Recipe,
+    data: Dataset,
+    fitted: Fitted,
+    validation: Validation | None,
+    warnings: list[str],
+) -> Model:
+    raw = data.examples
+    _compare_with_estimator(fitted, raw)
+    means = _class_means(raw)
+    groups = None if raw.groups is None else groups_per_class(raw.labels, raw.groups).tolist()
+    card = Card(
+        format=FORMAT,
+        classes=data.classes,
+        colours=_colours(data.classes, recipe.colours),
+        reasons=fitted.reasons,
+        kind=data.kind,
+        axis=_axis(raw),
+        preprocessed_axis=_axis(fitted.spectrum),
+        feature_axis=_axis(fitted.features),
+        recipe=recipe.as_dict(),
+        versions={library: version(library) for library in LIBRARIES},
+        training=Training(
+            digest=data.digest(),
+            label=data.label,
+            group=data.group,
+            spectra=np.bincount(raw.labels).tolist(),
+            groups=groups,
+            raw_means=means.tolist(),
+            preprocessed_means=_class_means(fitted.spectrum).tolist(),
+            warnings=warnings,
+        ),
+        validation=validation,
+        probes=make_probes(Program(fitted.graph, ANSWERS), means, raw.seed),
+    )
+    proto = as_model(fitted.graph)
+    proto.producer_name, proto.producer_version = "spectide", card.versions["spectide"]
+    helper.set_model_props(proto, {KEY: msgspec.json.encode(card).decode()})
+    return Model(proto.SerializeToString())
+
+
+def _compare_with_estimator(fitted: Fitted, raw: Examples) -> None:
+    rows = raw.values[:: -(-len(raw) // MOST_COMPARED)]
+    answers = Program(fitted.graph, ("probability", "status", "features"))(rows)
+    answered = answers["status"] <= Status.NOVEL
+    if answered.mean() < 0.5:
+        raise SpectideError(
+            "The frozen model finds most of its own training spectra empty or failed. Check that "
+            "they have bands in the recipe's range, and pass its quality tests."
+        )
+    expected = fitted.classifier.predict_proba(answers["features"][answered])
+    worst = np.abs(answers["probability"][answered] - expected).max()
+    if not worst <= TOLERANCE:
+        raise SpectideError(
+            f"The frozen model's probabilities differ from the fitted {fitted.classifier.name}'s "
+            f"by up to {worst:.2g}, so it was not kept. The fit is too delicate for single "
+            "precision: use fewer features, or regularise more."
+        )
+
+
+def _class_means(data: Examples) -> Float64:
+    members = (data.values[data.labels == label] for label in range(data.classes))
+    with np.errstate(invalid="ignore"):
+        means = np.array([rows.mean(axis=0, dtype=np.float64) for rows in members])
+    return np.where(np.isfinite(means), means, np.nan)
+
+
+def _axis(data: Examples) -> Axis:
+    return Axis(data.axis.tolist(), data.unit)
+
+
+def _colours(classes: list[str], chosen: Mapping[str, str]) -> list[str]:
+    hues = (hls_to_rgb(index * 0.618 % 1, 0.55, 0.6) for index in range(len(classes)))
+    further = ["#" + bytes(round(255 * part) for part in hue).hex() for hue in hues]
+    taken = {colour.lower() for colour in chosen.values()}
+    free = (colour for colour in (*PALETTE, *MORE_PALETTE, *further) if colour not in taken)
+    return [chosen[name].lower() if name in chosen else next(free) for name in classes]

@@ -1,0 +1,40 @@
+"""The end of the graph: from probabilities and findings to a label and a status."""
+
+import numpy as np
+
+from ...spectra.status import Status
+from .builder import Output, Tensor
+
+# An empty pixel fails other tests too, but that it is empty is what the user needs to know.
+PRECEDENCE = (Status.UNCERTAIN, Status.NOVEL, Status.FAILED, Status.EMPTY)
+
+
+def verdict(
+    probability: Tensor, classes: int, threshold: float
+) -> tuple[dict[str, Output], list[str]]:
+    """The outputs, and the text for each value of `reason`."""
+    graph = probability.graph
+    unusable = probability.reduce("Sum").not_finite()
+    graph.flag(unusable, Status.FAILED, "the classifier's answer is not finite")
+    confidence = probability.reduce("Max")
+    graph.flag(confidence < threshold, Status.UNCERTAIN, f"probability below {threshold:g}")
+
+    findings = sorted(reversed(graph.findings), key=lambda found: PRECEDENCE.index(found.status))
+    statuses = np.array([Status.OK, *(found.status for found in findings)], np.uint8)
+    codes = [found.condition.cast(np.float32) * code for code, found in enumerate(findings, 1)]
+    reason = graph.op("Max", *codes)
+
+    def up_to(worst: Status) -> Tensor:
+        return (reason < int((statuses <= worst).sum())).cast(np.float32)
+
+    labelled, measured = up_to(Status.UNCERTAIN), up_to(Status.NOVEL)
+    best = probability.op("ArgMax", axis=0).cast(np.float32)
+    outputs = {
+        # 0 / 0 is NaN, and much quicker than Where.
+        "probability": Output(probability * (measured / measured), np.float32, classes),
+        "label": Output(((best + 1) * labelled - 1).cast(np.int16), np.int16),
+        "confidence": Output(confidence * (labelled / labelled), np.float32),
+        "status": Output(graph.op("Gather", statuses, reason.cast(np.int32)), np.uint8),
+        "reason": Output(reason.cast(np.uint8), np.uint8),
+    }
+    return outputs, ["", *(found.reason for found in findings)]

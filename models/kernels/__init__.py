@@ -1,0 +1,1 @@
+"""Numba kernels for the nodes that onnxruntime lacks or runs slowly."""

@@ -1,0 +1,1 @@
+"""Runs frozen graphs. Nothing here may import scikit-learn."""

@@ -1,0 +1,90 @@
+"""Runs a graph on blocks of spectra that fit the cache."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+from onnx import GraphProto, helper, numpy_helper
+from threadpoolctl import ThreadpoolController
+
+from ...spectra.arrays import Array, Float32
+from ...spectra.axes import Resampling
+from .front import Front, points_used, split_front
+from .protos import ancestors
+from .stages import plan
+
+BLOCK_VALUES = 1 << 18  # in the widest tensor of a block
+BLOCK_SPECTRA = (64, 4096)
+
+
+class Program:
+    """The part of a graph that gives the named outputs."""
+
+    def __init__(self, graph: GraphProto, outputs: Sequence[str], threads: int | None = None):
+        nodes = ancestors(list(graph.node), outputs)
+        needed = {name for node in nodes for name in node.input}
+        constants = {
+            c.name: numpy_helper.to_array(c) for c in graph.initializer if c.name in needed
+        }
+        self._products, rest = split_front(nodes, constants)
+        self._stages = plan(rest, constants, outputs)
+        self._threads = threads or _cores()
+        self._outputs = {o.name: o.type.tensor_type for o in graph.output if o.name in outputs}
+        matrices = [constants.get(node.input[0]) for node in rest if node.op_type == "MatMul"]
+        self._widest = max((len(m) for m in matrices if m is not None), default=1)
+        self.points = points_used(self._products)
+
+    def front(self, resampling: Resampling) -> Front:
+        return Front(self._products, resampling)
+
+    def __call__(self, values: Float32) -> dict[str, Array]:
+        """For (spectra, points) on the graph's own axis."""
+        front = self.front(Resampling(self.points[:, None], np.ones((len(self.points), 1))))
+        return self.run(front, values[:, front.bands])
+
+    def run(
+        self,
+        front: Front,
+        values: Float32,
+        convert: Callable[[Float32], Float32] | None = None,
+    ) -> dict[str, Array]:
+        """`values` is (spectra, front.bands) in either layout."""
+        results = {
+            name: np.empty(
+                (len(values), *(size.dim_value for size in declared.shape.dim[1:])),
+                helper.tensor_dtype_to_np_dtype(declared.elem_type),
+            )
+            for name, declared in self._outputs.items()
+        }
+        # Blocks do not depend on the number of threads, so neither do the answers.
+        fitting = BLOCK_VALUES // max(front.height, self._widest)
+        size = int(np.clip(1 << max(fitting.bit_length() - 1, 0), *BLOCK_SPECTRA))
+
+        def run_block(start: int) -> None:
+            block = values[start : start + size]
+            tensors = front((convert(block) if convert else block).T)
+            for stage in self._stages:
+                tensors.update(zip(stage.outputs, stage.run(tensors), strict=True))
+            for name, result in results.items():
+                result[start : start + size] = tensors[name]
+
+        starts = range(0, len(values), size)
+        with _blas().limit(limits=1, user_api="blas"):
+            if self._threads == 1 or len(starts) <= 1:
+                for start in starts:
+                    run_block(start)
+            else:
+                with ThreadPoolExecutor(self._threads) as pool:
+                    list(pool.map(run_block, starts))
+        return results
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,41 @@
+"""What the writer and the runner of a graph agree on."""
+
+from collections.abc import Iterable, Sequence
+
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
+
+INPUT = "spectra"
+ANSWERS = ("probability", "label", "confidence", "status", "reason")
+DOMAIN = "ai.spectide"
+ML_DOMAIN = "ai.onnx.ml"
+OPSETS = {"": 18, ML_DOMAIN: 5, DOMAIN: 1}
+IR_VERSION = 9
+
+
+def as_model(graph: GraphProto) -> ModelProto:
+    """Imports only the operator sets in use, so that older runtimes can open simpler models."""
+    domains = sorted({"", *(node.domain for node in graph.node)})
+    opsets = [helper.make_opsetid(domain, OPSETS[domain]) for domain in domains]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+
+
+def ancestors(nodes: Sequence[NodeProto], names: Iterable[str]) -> list[NodeProto]:
+    """The nodes that the named tensors need, in their order."""
+    wanted = set(names)
+    needed = []
+    for node in reversed(nodes):
+        if wanted.intersection(node.output):
+            needed.append(node)
+            wanted.update(node.input)
+    return needed[::-1]
+
+
+def refuse_outside_data(graph: GraphProto) -> None:
+    """ONNX lets a tensor name a file to be read in its place, also from within a nested graph."""
+    attributes = [attribute for node in graph.node for attribute in node.attribute]
+    tensors = [*graph.initializer, *(attribute.t for attribute in attributes)]
+    nested = any(
+        a.HasField("g") or a.HasField("sparse_tensor") or a.graphs or a.tensors for a in attributes
+    )
+    if nested or any(tensor.data_location == TensorProto.EXTERNAL for tensor in tensors):
+        raise ValueError("it refers to data outside the file, or holds a nested graph")

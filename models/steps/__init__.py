@@ -1,0 +1,1 @@
+"""Preprocessing steps. Each is written once, as `learn` and `apply`."""

@@ -1,0 +1,60 @@
+"""Principal component analysis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+
+from ...spectra.arrays import Array, Float64
+from ...spectra.errors import SpectideError
+from ..examples import Examples
+from ..graph.signal import Signal
+from ..settings import Count
+from .base import Step
+
+ROUNDING = 1e-12  # of the spectra's mean square: less variance than this is float32's own
+
+
+@dataclass(frozen=True)
+class Components:
+    mean: Float64
+    loadings: Float64  # a row per component
+    variances: Float64
+
+
+def principal_components(values: Array, most: int) -> Components:
+    """Up to `most` components; fewer where the spectra vary in fewer directions."""
+    mean = values.mean(axis=0, dtype=np.float64)
+    centred = values - mean
+    wide = len(centred) < centred.shape[1]
+    gram = centred @ centred.T if wide else centred.T @ centred
+    squares, vectors = eigh(gram, subset_by_index=(max(len(gram) - most, 0), len(gram) - 1))
+    variances = squares[::-1] / max(len(centred) - 1, 1)
+    real = variances > ROUNDING * (mean @ mean + variances.sum()) / len(mean) * 10
+    loadings = (vectors.T @ centred if wide else vectors.T)[::-1][real]
+    loadings /= np.linalg.norm(loadings, axis=1, keepdims=True)
+    largest = np.take_along_axis(loadings, np.abs(loadings).argmax(axis=1)[:, None], axis=1)
+    return Components(mean, loadings * np.sign(largest), variances[real])
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PCA(Step):
+    """Scores on the first `components` principal components."""
+
+    name = "pca"
+    reduces = True
+    components: Count = 10
+
+    def learn(self, data: Examples) -> None:
+        if self.components > len(data.axis):
+            raise SpectideError(
+                f"components = {self.components} is more than the {len(data.axis)} points at "
+                "this step."
+            )
+        self.components_ = principal_components(data.values, self.components)
+        if not len(self.components_.variances):
+            raise SpectideError("the spectra are all the same at this step.")
+
+    def apply(self, signal: Signal) -> Signal:
+        loadings = self.components_.loadings
+        return signal.project(loadings, -loadings @ self.components_.mean)
