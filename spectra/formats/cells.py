@@ -1,0 +1,131 @@
+"""The body of a table of spectra: cells that must be numbers, and cells that stay text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby, islice
+
+import numpy as np
+
+from ..arrays import Float64
+from ..errors import SpectideError
+from ..sheets import Row, Sheet, is_number, to_number
+
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "#div/0!", "#num!", "#nv"}
+INFINITE = {"inf", "+inf", "-inf", "infinity", "-infinity"}
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+
+
+@dataclass
+class Body:
+    numbers: Float64
+    text: dict[int, list[str]]
+    notes: list[str] = field(default_factory=list)
+
+
+def read_body(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> Body:
+    """The rows from `first_line` on. Columns that are not `numeric` stay text."""
+    return _in_one_pass(sheet, first_line, width, numeric) or _row_by_row(
+        sheet, first_line, width, numeric
+    )
+
+
+def _in_one_pass(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> Body | None:
+    """NumPy's strict and quick parser. None unless the table is clean."""
+    if sheet.lines is None:
+        return None
+    lines = sheet.lines[first_line - 1 :]
+    if any(line.count('"') % 2 for line in lines if '"' in line):
+        return None
+    runs = [(number, list(run)) for number, run in groupby(range(width), set(numeric).__contains__)]
+    dtype = [(str(run[0]), "f8" if number else "O", (len(run),)) for number, run in runs]
+    separator = sheet.separator.strip(" ") or None
+    try:
+        table = np.loadtxt(lines, dtype, None, separator, quotechar='"', ndmin=1)
+    except ValueError:
+        return None
+    text = {
+        column: [cell.strip() for cell in cells]
+        for number, run in runs
+        if not number
+        for column, cells in zip(run, table[str(run[0])].T, strict=True)
+    }
+    if any(cell.startswith('"') for cells in text.values() for cell in cells):
+        return None
+    return Body(np.hstack([table[str(run[0])] for number, run in runs if number]), text)
+
+
+def _row_by_row(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> Body:
+    def rows() -> Iterator[Row]:
+        return (row for row in sheet.rows() if row.line >= first_line)
+
+    comma = _has_decimal_comma(sheet, list(islice(rows(), 4000 // len(numeric) + 2)), numeric)
+    text: dict[int, list[str]] = {column: [] for column in sorted({*range(width)} - {*numeric})}
+    numbers: list[Float64] = []
+    footer: Row | None = None
+    for row in rows():
+        if not any(is_number(row.cell(column)) for column in numeric[:: len(numeric) // 50 + 1]):
+            lone = len(row.cells) == 1 or (numeric[0] == 0 and not is_number(row.cells[0]))
+            if lone or row.cell(0).startswith("#"):
+                footer = footer or row
+                continue
+        if footer and numeric[0] == 0:
+            if not is_number(row.cell(0)):
+                continue
+            raise _not_a_number(sheet, footer, 0)
+        sheet.check_width(row, width)
+        _check_complete(sheet, row, numeric[-1] + 1)
+        numbers.append(_numbers(sheet, row, numeric, comma))
+        for column, cells in text.items():
+            cells.append(row.cell(column))
+    notes = [f"Text without numbers was skipped, first on line {footer.line}."] if footer else []
+    return Body(np.array(numbers).reshape(-1, len(numeric)), text, notes)
+
+
+def _check_complete(sheet: Sheet, row: Row, width: int) -> None:
+    """Empty cells are missing values, but a line that lacks its separators was cut off."""
+    if sheet.lines is None or len(row.cells) >= width:
+        return
+    if sheet.separator == " " or sheet.lines[row.line - 1].count(sheet.separator) < width - 1:
+        raise SpectideError(
+            f"{sheet.path}, line {row.line}: {len(row.cells)} cells where {width} are needed. "
+            "Complete the row, or copy the file again if it was cut off."
+        )
+
+
+def _has_decimal_comma(sheet: Sheet, rows: list[Row], numeric: list[int]) -> bool:
+    cells = [cell for row in rows for column in numeric if is_number(cell := row.cell(column))]
+    with_comma = [cell for cell in cells if "," in cell]
+    if 0 < len(with_comma) < len(cells) and all(map(_THOUSANDS.fullmatch, with_comma)):
+        raise SpectideError(
+            f"{sheet.path}: the comma in {with_comma[0]!r} may mark decimals or thousands. "
+            "Save the numbers without thousands separators, or with a decimal point."
+        )
+    return len(with_comma) > sum("." in cell for cell in cells)
+
+
+def _numbers(sheet: Sheet, row: Row, numeric: list[int], comma: bool) -> Float64:
+    padded = row.cells + [""] * (numeric[-1] + 1 - len(row.cells))
+    joined = "\0".join([padded[column] for column in numeric])
+    other_mark = "." if comma else ","
+    if other_mark not in joined and "_" not in joined:
+        try:
+            return np.array(joined.replace(",", ".").split("\0"), np.float64)
+        except ValueError:
+            pass
+    numbers = np.full(len(numeric), np.nan)
+    for place, column in enumerate(numeric):
+        cell = row.cell(column)
+        if (is_number(cell) and other_mark not in cell) or cell.lower() in INFINITE:
+            numbers[place] = to_number(cell)
+        elif cell.lower() not in MISSING:
+            raise _not_a_number(sheet, row, column)
+    return numbers
+
+
+def _not_a_number(sheet: Sheet, row: Row, column: int) -> SpectideError:
+    return SpectideError(
+        f"{sheet.path}, line {row.line}, column {column + 1}: {row.cell(column)[:40]!r} is not a "
+        "number like the others. Use one decimal mark and no thousands separator, and leave a "
+        "missing value empty."
+    )

@@ -1,0 +1,208 @@
+"""Sheets that people type or export (delimited text and workbooks), as rows of text."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, time
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from .errors import SpectideError
+
+LARGEST_SHEET = 4 * 2**30
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what Excel and instrument software write
+NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+SEPARATORS = "\t;,| "
+_SEPARATOR_INSIDE = re.compile(r"[\t;,|]|\d +[-\d]")
+_SAMPLE_LINES = 60
+_SAMPLE_CELLS = 40
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    """Without the empty cells at the end of the row. Spaces around a cell are kept."""
+
+    def cell(self, column: int) -> str:
+        return self.cells[column].strip() if column < len(self.cells) else ""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    cells: Callable[[], Iterable[tuple[int, list[str]]]]
+    lines: list[str] | None = None
+    """The text, where the sheet is not a workbook."""
+    separator: str = ""
+    notes: tuple[str, ...] = ()
+
+    def rows(self) -> Iterator[Row]:
+        """The rows that hold anything."""
+        try:
+            for line, cells in self.cells():
+                end = len(cells)
+                while end and not cells[end - 1].strip():
+                    end -= 1
+                if end:
+                    yield Row(line, cells[:end])
+        except csv.Error as error:
+            raise SpectideError(
+                f"{self.path} is not a well-formed table ({error}). Look for an unclosed quote."
+            ) from error
+
+    def records(self, *required: str | tuple[str, ...]) -> list["Record"]:
+        """The rows below the first that names each required column (by one of its names)."""
+        wanted = [(names,) if isinstance(names, str) else names for names in required]
+        rows = self.rows()
+        for header in rows:
+            keys = {column_key(cell) for cell in header.cells}
+            if all(keys & set(map(column_key, names)) for names in wanted):
+                break
+        else:
+            listed = " and ".join(repr(names[0]) for names in wanted)
+            raise SpectideError(f"{self.path} has no header with {listed}. Add it above the rows.")
+        names = self.column_names(header, range(len(header.cells)))
+        records = []
+        for row in rows:
+            self.check_width(row, len(header.cells))
+            if row.cells != header.cells:
+                records.append(Record(row.line, {n: row.cell(c) for c, n in names.items()}))
+        return records
+
+    def column_names(self, header: Row, columns: Iterable[int]) -> dict[int, str]:
+        """The names of those columns that have one."""
+        names = {column: header.cell(column) for column in columns if header.cell(column)}
+        for name, count in Counter(names.values()).items():
+            if count > 1:
+                raise SpectideError(f"{self.path} has {count} columns {name!r}. Rename or drop one.")
+        return names
+
+    def check_width(self, row: Row, width: int) -> None:
+        if len(row.cells) > width:
+            raise SpectideError(
+                f"{self.path}, line {row.line}: {len(row.cells)} cells, but the table has {width} "
+                "columns. Name every column, and put quotes around text that holds the separator."
+            )
+
+
+@dataclass(frozen=True)
+class Record:
+    line: int
+    cells: dict[str, str]
+    """By column name, as the sheet spells it. An empty cell is ""."""
+
+    def get(self, *names: str) -> str:
+        """The cell under the first of these names that the sheet has, in any letter case."""
+        name = find_column(self.cells, *names)
+        return "" if name is None else self.cells[name]
+
+
+def column_key(name: str) -> str:
+    """What `Sample ID`, `sample_id` and `SAMPLE-ID` have in common."""
+    return re.sub(r"[\s_\-]+", "", name).casefold()
+
+
+def find_column(columns: Iterable[str], *names: str) -> str | None:
+    spellings = {column_key(column): column for column in reversed(list(columns))}
+    return next((spellings[key] for key in map(column_key, names) if key in spellings), None)
+
+
+def is_number(cell: str) -> bool:
+    return NUMBER.fullmatch(cell.strip()) is not None
+
+
+def to_number(cell: str) -> float:
+    """With either decimal mark."""
+    return float(cell.replace(",", ".").replace("−", "-"))
+
+
+def read_sheet(path: Path) -> Sheet:
+    """CSV, TSV or other delimited text, or the first worksheet that holds anything."""
+    try:
+        if path.stat().st_size > LARGEST_SHEET:
+            raise SpectideError(f"{path} is over 4 GiB. Split it, or save it as Parquet.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise SpectideError(f"{path} cannot be read: {error.strerror}.") from error
+    if content.startswith(WORKBOOK_SIGNATURES):
+        return _workbook(path, content)
+    return _delimited(path, content)
+
+
+def _delimited(path: Path, content: bytes) -> Sheet:
+    from charset_normalizer import from_bytes
+
+    decoded = from_bytes(content, cp_isolation=ENCODINGS, threshold=1, steps=1).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise SpectideError(f"{path} is not text in a known encoding. Save it as CSV UTF-8.")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.rstrip("\x1a").split("\n")
+    if stated := re.fullmatch(r'"?sep=(.)"?', lines[0], re.IGNORECASE):
+        separator, lines[0] = stated[1], ""
+    else:
+        filled = [line for line in lines if line.strip(SEPARATORS)]
+        sample = filled[:: len(filled) // _SAMPLE_LINES + 1]
+        separator = max(SEPARATORS, key=lambda candidate: _fit(sample, candidate))
+    if separator == " ":
+        lines = [line.strip() for line in lines]
+
+    def cells() -> Iterator[tuple[int, list[str]]]:
+        ended = (line + "\n" for line in lines)
+        reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
+        return ((reader.line_num, row) for row in reader)
+
+    notes = ("The text is not Unicode, and was read as Windows-1252.",)
+    return Sheet(path, cells, lines, separator, notes if decoded.encoding == "cp1252" else ())
+
+
+def _fit(lines: list[str], separator: str) -> float:
+    """How well a separator cuts the lines into rows of one width, with no other left in a cell."""
+    starts = (line[:1000].strip(" ") for line in lines)
+    rows = [
+        next(csv.reader([start], delimiter=separator, skipinitialspace=True))[:_SAMPLE_CELLS]
+        for start in starts
+    ]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if widths.total() * 2 < len(rows) or not widths:
+        return 0.1 if separator == "," else 0
+    cells = list(islice((cell for row in reversed(rows) for cell in row), 400))
+    numbers = sum(map(is_number, cells))
+    if separator == " " and numbers * 2 < len(cells):
+        return 0
+    whole = numbers + sum(not (is_number(c) or _SEPARATOR_INSIDE.search(c)) for c in cells)
+    return max(widths.values()) / len(rows) + 2 * whole / len(cells)
+
+
+def _workbook(path: Path, content: bytes) -> Sheet:
+    from io import BytesIO
+
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(BytesIO(content))
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        filled = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height]
+        rows = filled[0].to_python(skip_empty_area=False) if filled else []
+    except CalamineError as error:
+        raise SpectideError(
+            f"{path} is not a readable workbook ({error}). Save it again as xlsx or CSV."
+        ) from error
+    notes = [f"Read the first of {len(filled)} worksheets, {s.name!r}." for s in filled[:1]]
+    return Sheet(
+        path,
+        lambda: ((line, list(map(_as_typed, row))) for line, row in enumerate(rows, 1)),
+        notes=tuple(notes) if len(filled) > 1 else (),
+    )
+
+
+def _as_typed(cell: object) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if isinstance(cell, datetime) and cell.time() == time():
+        return str(cell.date())
+    return str(cell).upper() if isinstance(cell, bool) else str(cell)

@@ -1,0 +1,134 @@
+"""What the numbers in a file mean: the unit of the axis and the kind of the values."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Float32, Float64
+from .errors import SpectideError
+from .spectra import WAVENUMBER, Kind, Spectra
+
+MICROMETRE = "um"
+POINT = "point"
+UNITS = (WAVENUMBER, MICROMETRE, "nm", "ppm", "Hz", POINT)
+HIGHEST_ABSORBANCE = 10  # vendors clip at 5 or 6, and a standard normal variate stays below it too
+
+_UNIT_WORDS = {
+    WAVENUMBER: r"cm\W{0,3}1|cm⁻¹|1/cm|wave ?numbers?|raman.?shift|wellenzahl|\bwn\b",
+    MICROMETRE: r"\b[uµμ]m\b|microns?\b|micromet",
+    "nm": r"\bnm\b|nanomet",
+    "ppm": r"\bppm\b|chemical.?shift",
+    "Hz": r"\bhz\b",
+}
+_KIND_WORDS: dict[Kind, str] = {
+    "absorbance": r"absorbance|^abs\b|log ?\(? ?1/r",
+    "transmittance": r"transmittance|% ?t\b|\bt ?[(\[]?%|^%? ?transmission\W*$",
+    "reflectance": r"reflectance|% ?r\b|\br ?[(\[]?%",
+    "intensity": r"intensity|\bcounts\b|raman|kubelka|single.?beam",
+}
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the user says of files that do not say it themselves."""
+
+    kind: Kind | None = None
+    unit: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, value, known in ("kind", self.kind, get_args(Kind)), ("unit", self.unit, UNITS):
+            if value is not None and value not in known:
+                raise SpectideError(f"{name} is {value!r}; choose from {', '.join(known)}.")
+
+
+def unit_named(text: str) -> str | None:
+    return next((u for u, words in _UNIT_WORDS.items() if _mentions(text, words)), None)
+
+
+def kind_named(text: str) -> Kind | None:
+    return next((k for k, words in _KIND_WORDS.items() if _mentions(text, words)), None)
+
+
+def _mentions(text: str, words: str) -> bool:
+    return re.search(words, text.replace("_", " ").strip(), re.IGNORECASE) is not None
+
+
+def interpret(
+    values: ArrayLike | Callable[[], ArrayLike],
+    axis: ArrayLike,
+    given: Given,
+    *,
+    kind: Kind | None,
+    unit: str | None,
+    percent: bool | None = None,
+    sample: Float32 | None = None,
+    notes: Iterable[str] = (),
+    meta: Any = None,
+    count: int = 0,
+    **details: Any,
+) -> Spectra:
+    """Spectra from a file's numbers, with `kind` and `unit` as far as the file states them.
+
+    A cube passes a function that loads its `count` spectra, and a `sample` of them.
+    """
+    notes = list(notes)
+    points = np.asarray(axis, np.float64)
+    if points.size < 2 or not np.isfinite(points).all():
+        raise SpectideError("It holds no spectrum with a usable axis. Export it again.")
+    unit = unit or given.unit
+    if unit is None:
+        unit = _likely_unit(np.sort(points))
+        notes.append(f"The file states no unit for its axis; taken as {unit or 'unknown'}.")
+    if unit == MICROMETRE:
+        if points.min() <= 0:
+            raise SpectideError("Its axis in micrometres reaches zero. Export it in cm-1.")
+        points, unit = 1e4 / points, WAVENUMBER
+        notes.append("The axis was converted from micrometres.")
+    kind = kind or given.kind
+    if kind is None:
+        seen = np.atleast_2d(np.asarray(values if sample is None else sample))
+        kind, percent, reason = _likely_kind(seen, points, unit)
+        notes.append(
+            f"The file does not state its kind; taken as {kind}, {reason}. "
+            "Set --kind (kind= in Python) if that is wrong."
+        )
+    details |= {"kind": kind, "unit": unit, "percent": percent, "notes": notes}
+    if callable(values):
+        return Spectra.lazy(values, count, points, meta, **details)
+    return Spectra(values, points, meta, **details)
+
+
+def _likely_unit(axis: Float64) -> str:
+    if 0 <= axis[0] <= 1 and (axis % 1 == 0).all() and np.median(np.diff(axis)) == 1:
+        return POINT
+    if axis[-1] > 250:
+        return WAVENUMBER
+    # Chemical shifts start near zero. From 0.7 on, the axis may as well be in micrometres.
+    return "ppm" if axis[0] < 0.7 else ""
+
+
+def _likely_kind(values: Float32, axis: Float64, unit: str) -> tuple[Kind, bool | None, str]:
+    """Judged on each spectrum's own level and shape, so that part of a table gets the same."""
+    if unit in ("ppm", "Hz", POINT) or axis.min() < 0:
+        return "intensity", None, "as the axis is not an infrared one"
+    rows = values[:: len(values) // 64 + 1].astype(np.float64)
+    finite = [row[np.isfinite(row)] for row in rows]
+    levels = [np.percentile(row, [0, 10, 50, 90, 100]) for row in finite if row.any()]
+    if not levels:
+        return "absorbance", None, "as nothing in it says otherwise"
+    lowest, low, middle, high, highest = np.transpose(levels)
+    bands_point_down = (middle - lowest > highest - middle) & (low > 0)
+    if np.median(high) > HIGHEST_ABSORBANCE or np.median(highest) > 5 * HIGHEST_ABSORBANCE:
+        clear = (low > 90) & (highest < 110)
+        if unit and np.mean((bands_point_down & (high > 40) & (high < 110)) | clear) > 0.5:
+            return "transmittance", True, "in percent, as its bands point down from up to 100"
+        return "intensity", None, "as its values are too high for absorbance"
+    # Over so wide a range, an absorbance spends most of its points near the baseline.
+    wide = unit == WAVENUMBER and np.ptp(axis) > 2000 and axis.min() < 2000
+    if wide and np.mean(bands_point_down & (middle > 0.6) & (highest < 1.1)) > 0.9:
+        return "transmittance", False, "as its bands point down from up to 1"
+    return "absorbance", None, "as its values allow"
