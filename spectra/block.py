@@ -1,5 +1,8 @@
 """What acquisition hands to the stream."""
 
+import os
+from typing import Literal, Self
+
 from msgspec import Struct
 
 from .spectra import Kind
@@ -35,12 +38,35 @@ class BandMajor(Struct, frozen=True, tag=True):
     axis: bytes  # float64, ascending
     kind: Kind
     unit: str
+    percent: bool | None = None
 
 
 class WholeFile(Struct, frozen=True, tag=True):
     """A file for `read`."""
 
     path: str
+    kind: Kind | None = None  # as the user gave it, for formats that do not say
+
+
+class Stamp(Struct, frozen=True):
+    """The state of a file, by which a change to it is noticed."""
+
+    path: str
+    size: int
+    modified_ns: int
+
+    @classmethod
+    def of(cls, path: str) -> Self:
+        status = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
+        return cls(path, status.st_size, status.st_mtime_ns)
+
+    @property
+    def revision(self) -> str:
+        return f"{self.size}@{self.modified_ns}"
+
+    @property
+    def written(self) -> float:
+        return self.modified_ns / 1e9
 
 
 class Block(Struct, frozen=True):
@@ -51,3 +77,35 @@ class Block(Struct, frozen=True):
     written: float  # when the last byte was written, in seconds since the epoch
     data: BandMajor | WholeFile
     place: Place | None = None
+    stamps: tuple[Stamp, ...] = ()  # an answer counts only if these still hold after the read
+
+
+class Unusable(Struct, frozen=True):
+    """A block that is known to hold nothing to classify, without being read."""
+
+    block: Block
+    reason: str
+    is_fault: bool = True  # a background is none
+
+
+class Missing(Struct, frozen=True):
+    """Sources that were expected and never came."""
+
+    places: tuple[tuple[str, Place], ...]
+
+
+class Remark(Struct, frozen=True):
+    """For the run's log. An error leaves the run incomplete."""
+
+    message: str
+    level: Literal["info", "warning", "error"] = "info"
+
+
+class Memo(Struct, frozen=True):
+    """What a source must know again when the run is resumed."""
+
+    key: str
+    value: str
+
+
+Finding = Picture | Block | Unusable | Missing | Remark | Memo

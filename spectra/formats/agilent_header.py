@@ -104,7 +104,7 @@ def _quantity(stream: bytes) -> str:
 
 def _setting(stream: bytes, name: bytes) -> int:
     """A whole number that the method keeps as text, or 0."""
-    found = re.search(name + rb"\x04\0\0\0.{36}(\d+)", stream, re.DOTALL)
+    found = re.search(name + rb"\x04\0\0\0.{40}(\d+)", stream, re.DOTALL)
     return int(found[1]) if found else 0
 
 
