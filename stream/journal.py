@@ -114,7 +114,8 @@ class Journal:
             self._db.execute(
                 "INSERT INTO pictures VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET"
                 " name = excluded.name, rows = max(rows, excluded.rows), announced = 1,"
-                " cols = max(cols, excluded.cols), pixel_um = coalesce(excluded.pixel_um, pixel_um)",
+                " cols = max(cols, excluded.cols),"
+                " pixel_um = coalesce(excluded.pixel_um, pixel_um)",
                 (picture.key, picture.name, picture.rows, picture.cols, picture.pixel_um),
             )
 

@@ -9,32 +9,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import msgspec
-
 from ...spectra.errors import SpectideError
 
 
 @contextmanager
-def viewer(
-    folder: Path, notices: object = None, *, port: int = 0, browser: bool = True
-) -> Iterator[str]:
+def viewer(folder: Path, *, port: int = 0, browser: bool = True) -> Iterator[str]:
     """Serves a run whose journal exists, prints the page's address and yields it.
 
-    `notices` is what a subscriber needs to follow a live run. Port 0 is any free one.
+    It follows whichever process works on the run. Port 0 is any free one.
     """
     # The viewer ends when its input closes, which happens however this process ends.
     # -P keeps modules of the working folder, which may be anyone's data, from being imported.
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", f"{__package__}.process", Path(folder).absolute()],
+        [sys.executable, "-P", "-m", f"{__package__}.process", Path(folder).absolute(), str(port)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
     )
     with process:
         assert process.stdin and process.stdout  # noqa: PT018
         try:
-            settings = {"port": port, "notices": notices}
-            process.stdin.write(msgspec.json.encode(settings) + b"\n")
-            process.stdin.flush()
             url = process.stdout.readline().decode().strip()
             if not url.startswith("http://"):
                 raise SpectideError(url or "The viewer did not start. Run with --headless.")

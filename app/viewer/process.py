@@ -1,6 +1,5 @@
 """The viewer's process, as `launch.viewer` starts it."""
 
-import json
 import os
 import secrets
 import signal
@@ -15,10 +14,10 @@ from ...stream.journal_format import connect_to_read
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
-    folder, settings = Path(sys.argv[1]), json.loads(sys.stdin.buffer.readline())
+    folder = Path(sys.argv[1])
     try:
         connect_to_read(folder).close()
-        listener = _listen(settings["port"])
+        listener = _listen(int(sys.argv[2]))
     except SpectideError as error:
         _tell(str(error))
         return
@@ -31,7 +30,7 @@ def main() -> None:
     from .server import application
 
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    app = application(folder, port, token, settings["notices"])
+    app = application(folder, token)
     config = uvicorn.Config(
         app, log_level="error", access_log=False, server_header=False, ws="none", lifespan="on"
     )

@@ -1,0 +1,64 @@
+"""What the page shows beside the map, kept up with the journal at the cost of what changed."""
+
+from typing import Any
+
+from ...spectra.status import Status
+from ...stream.journal_reader import Entry, JournalReader
+from ...stream.maps import STATUS_COLOURS, Legend, muted
+
+MOST_PLACES = 500  # beyond this many changes, the page redraws all that it shows
+LAST_EVENTS = 50
+
+
+class Summary:
+    def __init__(self, reader: JournalReader) -> None:
+        self._reader = reader
+        self._change = 0
+        self._current: dict[str, Entry] = {}
+        self._legend = Legend({})
+        self._totals: dict[str | None, list[Any]] = {}
+
+    def since(self, change: int) -> dict[str, Any]:
+        """The run as it is, and the places that changed after the page's last `change`."""
+        self._catch_up()
+        changed = self._reader.changed_since(change, MOST_PLACES)
+        nothing = self._legend.counts([])
+
+        def counts(picture: str | None) -> dict[str, list[int]]:
+            classes, statuses = self._totals.get(picture, nothing)
+            return {"classes": classes.tolist(), "statuses": statuses.tolist()}
+
+        return {
+            "name": self._reader.folder.resolve().name,
+            "change": self._change,
+            "changed": None if len(changed) == MOST_PLACES else [e.place for e in changed],
+            "model": next(iter(self._legend.models), None),
+            "classes": [
+                {"name": name, "colour": colour, "muted": muted(colour)}
+                for name, colour in self._legend.colours.items()
+            ],
+            "statuses": [{"name": each.text, "colour": STATUS_COLOURS[each]} for each in Status],
+            "pictures": [{"picture": p, **counts(p.key)} for p in self._reader.pictures()],
+            "table": counts(None),
+            "events": self._reader.events(LAST_EVENTS),
+        }
+
+    def _catch_up(self) -> None:
+        changed = self._reader.changed_since(self._change)
+        legend = Legend(self._reader.models())
+        if list(legend.models) != list(self._legend.models):
+            self._legend, self._totals = legend, {}
+            for entry in self._current.values():
+                self._count(entry, 1)
+        for entry in changed:
+            self._change = entry.change
+            if entry.current:
+                if replaced := self._current.get(entry.source):
+                    self._count(replaced, -1)
+                self._current[entry.source] = entry
+                self._count(entry, 1)
+
+    def _count(self, entry: Entry, sign: int) -> None:
+        picture = entry.place.picture if entry.place else None
+        totals, counts = self._totals.get(picture, [0, 0]), self._legend.counts([entry])
+        self._totals[picture] = [t + sign * c for t, c in zip(totals, counts, strict=True)]
