@@ -94,9 +94,9 @@ class Novelty:
         most = int(np.clip(min(len(values) // 4, len(spectra.axis) // 2), 1, COMPONENTS))
 
         whole = cls._fit(values, most, noise)
-        distances = whole._distances(values)
+        distances = whole.distances(values)
         for train, test in held_out_folds(spectra):
-            distances[test] = cls._fit(values[train], most, noise)._distances(values[test])
+            distances[test] = cls._fit(values[train], most, noise).distances(values[test])
         groups = len(spectra) if spectra.groups is None else len(np.unique(spectra.groups))
         within, away = (_limit(column, groups) for column in distances.T)
         floor = ROUNDING * np.linalg.norm(values, axis=1).mean() or 1.0
@@ -125,7 +125,7 @@ class Novelty:
             found.mean, scores if len(scores) else nothing, residual if len(residual) else nothing
         )
 
-    def _distances(self, values: Array) -> Float64:
+    def distances(self, values: Array) -> Float64:
         centred = values - self.mean
         lengths = [
             np.linalg.norm(centred @ rows.T, axis=1) for rows in (self.scores, self.residual)
@@ -136,7 +136,7 @@ class Novelty:
 def _limit(distances: Float64, groups: int) -> float:
     usual, rare = np.quantile(distances, (0.98, 0.995))
     # A few bad spectra among the training data must not open the gate to everything.
-    edge = min(rare, 2 * usual)
+    edge = min(rare, 3 * usual)
     # The next patient may lie beyond all those seen, and the more so the fewer they were.
     return float(edge * (1.1 + 1 / np.sqrt(groups)))
 

@@ -111,7 +111,7 @@ def _without_blanks(data: Dataset) -> Dataset:
     whole = finite[:, points].all(axis=1)
     if not len(points) or not whole.any():
         return data
-    presence = Presence.learn(data.examples[whole], points)
+    presence = Presence.learn(data.examples[np.flatnonzero(whole)], points)
     faint = presence.absent(data.examples.values) & whole
     return data.without(np.flatnonzero(faint), "they have almost no signal")
 

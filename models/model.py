@@ -125,7 +125,7 @@ def _card(proto: onnx.ModelProto) -> Card:
     try:
         if (version := msgspec.json.decode(text, type=Versioned).format) > FORMAT:
             raise SpectideError(
-                f"it has format {version}, and this Spectide reads up to {FORMAT}. Upgrade Spectide."
+                f"its format {version} is newer than this Spectide's {FORMAT}. Upgrade Spectide."
             )
         return msgspec.json.decode(text, type=Card)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

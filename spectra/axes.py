@@ -1,6 +1,7 @@
 """Carrying spectra from one axis to another."""
 
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from .errors import SpectideError
 
 SAME_POINT = 0.01  # of the spacing: more than the rounding in a table's header
 WIDEST_GAP = 4.1  # target spacings between two source points; a wider gap can hide a whole band
-TAPS = 4
+TAPS = 6
+FEWEST_TAPS = 4
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Resampling:
 
     @property
     def interpolates(self) -> bool:
-        return self.columns.shape[1] > 1
+        return bool(self.columns.shape[1] > 1)
 
     def __call__(self, values: Float32) -> Float32:
         taps = zip(self.columns.T, self.weights.T.astype(np.float32), strict=True)
@@ -30,7 +32,7 @@ class Resampling:
 
 
 def resampling(source: Float64, target: Float64, unit: str) -> Resampling:
-    """Local cubic interpolation, as straight lines would leave kinks for a derivative to find.
+    """Local polynomials, as straight lines would leave kinks for a derivative to find.
 
     Refuses a source that lacks part of the target's range, or is too coarse for it.
     """
@@ -49,20 +51,31 @@ def resampling(source: Float64, target: Float64, unit: str) -> Resampling:
     near_an_end = distance <= 0.51 * source_spacing
     near_an_end |= distance <= np.minimum(0.51 * spacing, 1.01 * source_spacing)
     lacking = ~matched & ((gap > WIDEST_GAP * spacing) | (outside & ~near_an_end))
-    if lacking.any() or len(source) < TAPS:
+    if lacking.any() or len(source) < FEWEST_TAPS:
         lost = target[lacking] if lacking.any() else target
         raise SpectideError(
             f"The data ({describe_axis(source, unit)}) lack points between {lost[0]:.6g} and "
             f"{lost[-1]:.6g} {unit}, where {describe_axis(target, unit)} are needed."
         )
 
-    columns = (above - TAPS // 2).clip(0, len(source) - TAPS)[:, None] + np.arange(TAPS)
-    nodes = source[columns]
-    weights = np.ones_like(nodes)
-    for tap in range(TAPS):
-        for other in set(range(TAPS)) - {tap}:
-            weights[:, tap] *= (target - nodes[:, other]) / (nodes[:, tap] - nodes[:, other])
+    # Fewer taps towards the ends, where a high order would amplify the noise.
+    room = np.minimum(above, len(source) - above)
+    taps = np.where(outside, 2, np.where(room >= TAPS // 2, TAPS, FEWEST_TAPS))
+    columns = np.repeat(nearest[:, None], TAPS, axis=1)
+    weights = np.zeros(columns.shape)
+    for count in np.unique(taps):
+        rows = taps == count
+        first = (above[rows] - count // 2).clip(0, len(source) - count)
+        columns[rows, :count] = first[:, None] + np.arange(count)
+        weights[rows, :count] = _lagrange(source[columns[rows, :count]], target[rows])
     return Resampling(columns, weights)
+
+
+def _lagrange(nodes: Float64, target: Float64) -> Float64:
+    weights = np.ones_like(nodes)
+    for tap, other in permutations(range(nodes.shape[1]), 2):
+        weights[:, tap] *= (target - nodes[:, other]) / (nodes[:, tap] - nodes[:, other])
+    return weights
 
 
 def local_spacing(axis: Float64) -> Float64:
@@ -70,7 +83,7 @@ def local_spacing(axis: Float64) -> Float64:
     if len(axis) == 1:
         return np.ones(1)
     steps = np.diff(axis)
-    return np.minimum(np.r_[steps[0], steps], np.r_[steps, steps[-1]])
+    return np.minimum(np.append(steps[0], steps), np.append(steps, steps[-1]))
 
 
 def describe_axis(axis: Float64, unit: str) -> str:

@@ -107,7 +107,7 @@ class SVM(Classifier):
         parts = (slice(at, at + VECTORS_AT_ONCE) for at in range(0, len(rows), VECTORS_AT_ONCE))
         terms = [weights[:, part] @ self._kernel(rows[part] @ extended) for part in parts]
         total: Tensor = reduce(add, terms)
-        return total + offsets[:, None]
+        return total.op("Add", offsets[:, None])
 
     def _kernel(self, argument: Tensor) -> Tensor:
         return (

@@ -40,10 +40,10 @@ class Tensor:
     def __rmatmul__(self, matrix: Array) -> Tensor:
         return self.graph.op("MatMul", matrix, self)
 
-    def __lt__(self, other: Tensor | Array | float) -> Tensor:
+    def __lt__(self, other: float) -> Tensor:
         return self.graph.op("Less", self, other)
 
-    def __gt__(self, other: Tensor | Array | float) -> Tensor:
+    def __gt__(self, other: float) -> Tensor:
         return self.graph.op("Greater", self, other)
 
     def op(self, op_type: str, *others: Tensor | Array | float, **attributes: Any) -> Tensor:

@@ -1,6 +1,7 @@
 """The TreeEnsemble operator, for many spectra at once."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -63,14 +64,14 @@ def prepare(
         if values.ndim != 2 or len(values) < width:
             raise ValueError("its trees ask for features that it does not have")
         votes = np.zeros((n_targets, values.shape[1]), np.float32)
-        _walk(np.ascontiguousarray(values, np.float32), votes, *tables)
+        walk(np.ascontiguousarray(values, np.float32), votes, *tables)
         return votes
 
     return vote
 
 
 @njit(cache=True, nogil=True)
-def _walk(
+def walk(
     values: Array,
     votes: Array,
     nodes: Array,
@@ -84,7 +85,7 @@ def _walk(
     Trees are added in order and whole votes are exact, so ties never depend on threads.
     Indices are unsigned, which spares Numba's test for negative ones.
     """
-    count = np.uint64(values.shape[1])
+    count: Any = np.uint64(values.shape[1])
     flat = values.ravel()
     first_leaf = np.uint64(len(nodes) // 4)
     at, next_at = np.empty(count, np.uint32), np.empty(count, np.uint32)

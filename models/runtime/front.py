@@ -51,7 +51,7 @@ def points_used(products: Sequence[Product]) -> Indices:
 class Front:
     """The products, with resampling from one data axis folded into their weights.
 
-    `resampling` has a row for each of `points_used`. `bands` is the part of the data's axis to read.
+    `resampling` has a row for each of `points_used`. `bands` is the part of the data to read.
     """
 
     def __init__(self, products: Sequence[Product], resampling: Resampling) -> None:

@@ -12,7 +12,9 @@ from ..graph.signal import Signal
 from ..settings import Count
 from .base import Step
 
-ROUNDING = 1e-12  # of the spectra's mean square: less variance than this is float32's own
+# Of the spectra's mean square. A score that varies less is mostly float32 rounding, as in data
+# that were denoised by PCA before they were saved.
+ROUNDING = 1e-7
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def principal_components(values: Array, most: int) -> Components:
     gram = centred @ centred.T if wide else centred.T @ centred
     squares, vectors = eigh(gram, subset_by_index=(max(len(gram) - most, 0), len(gram) - 1))
     variances = squares[::-1] / max(len(centred) - 1, 1)
-    real = variances > ROUNDING * (mean @ mean + variances.sum()) / len(mean) * 10
+    real = variances > ROUNDING * (mean @ mean + variances.sum()) / len(mean)
     loadings = (vectors.T @ centred if wide else vectors.T)[::-1][real]
     loadings /= np.linalg.norm(loadings, axis=1, keepdims=True)
     largest = np.take_along_axis(loadings, np.abs(loadings).argmax(axis=1)[:, None], axis=1)

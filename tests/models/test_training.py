@@ -1,0 +1,136 @@
+"""Recipes, training data and validation."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import spectide
+from spectide.models.examples import Examples
+from spectide.models.folds import groups_per_class, held_out_folds
+from spectide.models.recipe import load_recipe, named_recipes
+from tests.models.data import AXIS, TISSUE, fitted, tissue
+
+RECIPE = {"steps": TISSUE, "classifier": "lda"}
+
+
+@pytest.mark.parametrize(
+    ("recipe", "message"),
+    [
+        ({"steps": ["savgoll"], "classifier": "lda"}, "step 1.*Did you mean 'savgol'"),
+        ({"steps": [{"window": 5}], "classifier": "lda"}, "lacks its name"),
+        ({"steps": ["pca"]}, "names no classifier"),
+        ({"stepz": [], "classifier": "lda"}, "Did you mean 'steps'"),
+        ({"classifier": {"name": "svm", "kernel": "gauss"}}, "Choose from: rbf"),
+        ({"classifier": {"name": "forest", "trees": 0}}, "trees = 0"),
+        ({"classifier": "lda", "threshold": 75}, "threshold = 75"),
+        ({"classifier": "lda", "colours": {"z": "#000000"}}, "colour for 'z'"),
+        ({"steps": [{"step": "savgol", "window": 8}], "classifier": "lda"}, "must be odd"),
+        ({"steps": [{"step": "cut", "ranges": [[3000, 3100]]}], "classifier": "lda"}, "no point"),
+        ({"steps": [{"step": "normalise", "by": "peak"}], "classifier": "lda"}, "needs `at`"),
+        (
+            {
+                "steps": ["cut", {"step": "normalise", "by": "peak", "at": 1850}],
+                "classifier": "lda",
+            },
+            r"Step 2 \(normalise\): 1850 is not on",
+        ),
+        ("tissue-pca-ld", "Did you mean 'tissue-pca-lda'"),
+        ("absent.toml", "no recipe file"),
+    ],
+)
+def test_a_recipe_mistake_is_refused_with_its_remedy(recipe, message):
+    with pytest.raises(spectide.SpectideError, match=message):
+        spectide.train(tissue(48), recipe, group=None)
+
+
+def test_a_recipe_file_from_notepad_equals_the_dict(tmp_path):
+    text = (
+        'Steps = [{ Step = "SavGol", Window = 11.0 }]\r\n[Classifier]\r\nname = "SVM"\r\nC = 2\r\n'
+    )
+    (tmp_path / "recipe.toml").write_bytes(text.encode("utf-8-sig"))
+    plain = {"steps": [{"step": "savgol", "window": 11}], "classifier": {"name": "svm", "c": 2}}
+    assert load_recipe(tmp_path / "recipe.toml").as_dict() == load_recipe(plain).as_dict()
+
+
+@pytest.mark.parametrize("name", named_recipes())
+def test_every_named_recipe_learns(name):
+    new = tissue(seed=1)
+    model = spectide.train(tissue(), name, group="patient", validate=False)
+    assert (model.predict(new).label == new.meta.label).mean() > 0.7
+
+
+def test_colours_can_be_chosen():
+    model = fitted(tissue(), colours={"b": "#0072B2"})
+    assert model.colours[1] == "#0072b2"
+    assert len(set(model.colours)) == 3
+
+
+def test_unlabelled_and_broken_spectra_are_left_out_and_counted():
+    clean, messy = tissue(), tissue()
+    messy.meta.loc[:2, "label"] = [None, "", " "]
+    messy.meta.loc[20, "label"] += " "
+    messy.values[3, 100], messy.values[4] = np.nan, 0
+    messy.values[5:9, 0] = np.nan  # outside the cut
+    model = fitted(messy)
+    assert model.card.training.spectra == [79, 84, 72]
+    assert len(model.card.training.warnings) == 3
+    np.testing.assert_allclose(
+        model.predict(clean).probability, fitted(clean[5:]).predict(clean).probability, atol=1e-4
+    )
+
+
+def test_numbers_as_labels_stay_whole_numbers_beside_an_empty_cell():
+    spectra = tissue(classes=[1.0, 2.0])
+    spectra.meta.loc[0, "label"] = np.nan
+    assert fitted(spectra).classes == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "message"),
+    [
+        ("label", "a", "1 different labels"),
+        ("label", ["a"] * 239 + ["b"], "Class 'b' has 1 usable"),
+        ("label", ["a"] * 228 + ["b"] * 12, "Class 'b' comes from a single 'patient'"),
+        ("patient", [None] + ["p"] * 239, "empty for 1 of 240"),
+    ],
+)
+def test_labels_that_cannot_be_validated_are_refused(column, cells, message):
+    spectra = tissue()
+    spectra.meta[column] = cells
+    with pytest.raises(spectide.SpectideError, match=message):
+        spectide.train(spectra, RECIPE, group="patient")
+
+
+def test_a_wrong_column_name_lists_the_right_ones():
+    with pytest.raises(spectide.SpectideError, match="Choose from: label, patient"):
+        spectide.train(tissue(), RECIPE, group="donor")
+
+
+@pytest.mark.parametrize("classifier", ["lda", "svm", "forest"])
+def test_the_smallest_study_validates(classifier):
+    recipe = {"steps": TISSUE, "classifier": classifier}
+    model = spectide.train(tissue(48, classes=["a", "b"]), recipe, group="patient")
+    assert model.card.validation.balanced_accuracy > 0.7
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_folds_hold_out_each_spectrum_once_and_never_split_a_group(seed):
+    random = np.random.default_rng(seed)
+    groups = np.r_[0:6, random.integers(0, random.integers(6, 12), 30)]
+    labels = groups % 3 if seed % 2 else np.r_[0, 1, 2, 0, 1, 2, random.integers(0, 3, 30)]
+    assert groups_per_class(labels, groups).min() >= 2
+    folds = held_out_folds(Examples(None, AXIS, "", labels, groups, seed))
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(labels)))
+    for train, test in folds:
+        assert not set(groups[train]) & set(groups[test])
+        assert set(labels[train]) == {0, 1, 2}
+
+
+def test_grouping_removes_the_leak_from_real_patients(samples):
+    brain = spectide.read(samples / "labelled/ftir_brain_tumour.csv")
+    steps = [{"step": "savgol", "derivative": 2}, "normalise", {"step": "pca", "components": 20}]
+    recipe = {"steps": steps, "classifier": "lda"}
+    leaky, grouped = (spectide.train(brain, recipe, group=g).card for g in (None, "group"))
+    assert leaky.validation.balanced_accuracy > 0.9
+    assert grouped.validation.balanced_accuracy < 0.7
