@@ -3,6 +3,7 @@
 import sys
 from importlib import import_module
 from importlib.util import find_spec
+from io import TextIOWrapper
 
 import typer
 
@@ -26,6 +27,9 @@ def main() -> None:
                 app.add_typer(command, name=name)
             else:
                 app.command(name)(command)
+    for stream in sys.stdout, sys.stderr:  # a name in any script must not crash a Windows pipe
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="spectide")
     except (SpectideError, OSError) as error:

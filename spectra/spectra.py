@@ -93,6 +93,11 @@ class Spectra:
         row, col = np.divmod(np.arange(len(self), dtype=np.int32), self.grid[1])
         return pd.DataFrame({"row": row, "col": col})
 
+    @property
+    def has_meta(self) -> bool:
+        """False where `meta` would only number the pixels, which for a mosaic takes gigabytes."""
+        return self._meta is not None
+
     def __len__(self) -> int:
         return self._count
 

@@ -1,0 +1,90 @@
+"""Spectra, models and runs in a few lines of text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..spectra.axes import describe_axis
+
+if TYPE_CHECKING:
+    from ..models.model import Model
+    from ..spectra.spectra import Spectra
+    from ..stream.run import Run
+
+Line = tuple[str, str]
+MOST_LISTED = 8
+
+
+def show(lines: Iterable[Line]) -> None:
+    for heading, text in lines:
+        # Names come from files, and must not reach the terminal as control codes.
+        print(f"{heading:<11} {''.join(c if c.isprintable() else ' ' for c in text)}")
+
+
+def describe_spectra(spectra: Spectra) -> Iterator[Line]:
+    yield "Spectra", f"{len(spectra):,}"
+    yield "Axis", describe_axis(spectra.axis, spectra.unit)
+    yield "Kind", spectra.kind + (", in percent" if spectra.percent else "")
+    if spectra.grid:
+        yield "Grid", _extent(*spectra.grid, spectra.pixel_um)
+    if spectra.grid is None or spectra.has_meta:
+        for name, column in spectra.meta.items():
+            counts = column.value_counts(sort=False)
+            if len(spectra) == 1:
+                text = str(column.iloc[0])
+            elif len(counts) <= MOST_LISTED:
+                text = _counted(counts.to_dict()) or "empty"
+            else:
+                text = f"{len(counts):,} different values"
+            yield "Column", f"{name}: {text}"
+    for note in spectra.notes:
+        yield "Note", note
+
+
+def describe_model(model: Model) -> Iterator[Line]:
+    card, training = model.card, model.card.training
+    yield "Classes", _counted(dict(zip(card.classes, training.spectra, strict=True)))
+    yield "Needs", f"{card.kind}, {describe_axis(model.bands, card.axis.unit)}"
+    for step in card.recipe["steps"]:
+        yield "Step", describe_part(step)
+    yield "Classifier", describe_part(card.recipe["classifier"])
+    if (validation := card.validation) is None:
+        yield "Validation", "none"
+    else:
+        yield "Validation", validation.method
+        yield "Accuracy", f"{validation.balanced_accuracy:.3f}, balanced, per spectrum"
+        yield "Statuses", _counted(validation.statuses)
+    for warning in training.warnings:
+        yield "Warning", warning
+    yield "Digest", model.digest
+
+
+def describe_part(part: Mapping[str, Any]) -> str:
+    name, *settings = part.items()
+    return f"{name[1]} {', '.join(f'{key} = {value}' for key, value in settings)}".rstrip()
+
+
+def describe_run(run: Run) -> Iterator[Line]:
+    yield "Classes", ", ".join(run.classes)
+    for picture in run.pictures:
+        yield "Map", f"{picture.name}: {_extent(picture.rows, picture.cols, picture.pixel_um)}"
+    sources = run.sources()
+    yield "Sources", _counted(sources["outcome"].value_counts().to_dict()) or "none"
+    yield "Statuses", _counted(run.counts()) or "none"
+    for note in sources["notes"].unique()[:MOST_LISTED]:
+        if note:
+            yield "Note", note
+    troubled = sources[sources["reason"].fillna("") != ""]
+    for source in troubled.head(MOST_LISTED).itertuples():
+        yield str(source.outcome).capitalize(), f"{source.source}: {source.reason}"
+    if len(troubled) > MOST_LISTED:
+        yield "", f"and {len(troubled) - MOST_LISTED:,} more"
+
+
+def _extent(rows: int, cols: int, pixel_um: float | None) -> str:
+    return f"{rows} rows × {cols} columns" + (f" of {pixel_um:g} µm" if pixel_um else "")
+
+
+def _counted(counts: Mapping[Any, int]) -> str:
+    return ", ".join(f"{name} ({count:,})" for name, count in counts.items() if count)
