@@ -60,6 +60,11 @@ class Stamp(Struct, frozen=True):
         status = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
         return cls(path, status.st_size, status.st_mtime_ns)
 
+    @classmethod
+    def at(cls, path: str, revision: str) -> Self:
+        size, modified_ns = revision.split("@")
+        return cls(path, int(size), int(modified_ns))
+
     @property
     def revision(self) -> str:
         return f"{self.size}@{self.modified_ns}"
@@ -106,6 +111,13 @@ class Memo(Struct, frozen=True):
 
     key: str
     value: str
+
+
+class Past(Struct, frozen=True):
+    """What a source is told of the run that it resumes."""
+
+    memos: dict[str, str] = {}
+    revisions: dict[str, list[str]] = {}  # of each tile that was classified, oldest first
 
 
 Finding = Picture | Block | Unusable | Missing | Remark | Memo

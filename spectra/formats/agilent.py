@@ -40,6 +40,13 @@ class FileSet:
             case ".dmd" if TILE_NAME.fullmatch(path.name):
                 self.mosaic_tiles[position(path)] = path
 
+    def remove(self, path: Path) -> None:
+        if self.mosaic_tiles.get(position(path)) == path:
+            del self.mosaic_tiles[position(path)]
+        for role in ("mosaic_header", "field_header", "whole"):
+            if getattr(self, role) == path:
+                setattr(self, role, None)
+
     @property
     def is_mosaic(self) -> bool:
         return bool(self.mosaic_header or self.mosaic_tiles)

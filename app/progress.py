@@ -1,0 +1,56 @@
+"""A run's progress in the terminal: a live display, or a line now and then in a log."""
+
+import time
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from ..spectra.block import Remark
+from ..spectra.status import Status
+from ..stream.notices import Notice
+
+REDRAW_EVERY = 0.2  # seconds
+LOG_EVERY = 10.0
+STYLES = {"info": "dim", "warning": "yellow", "error": "red"}
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._console = Console(stderr=True, soft_wrap=True, highlight=False)
+        self._live = Live(console=self._console, auto_refresh=False, transient=True)
+        self._shown_at = time.monotonic()
+        self._logged_blocks = 0
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def show(self, notice: Notice, counts: dict[Status, int]) -> None:
+        waited = time.monotonic() - self._shown_at
+        if self._console.is_terminal and waited >= REDRAW_EVERY:
+            self._live.update(Text(f"{_pace(notice)}\n{describe(counts)}"), refresh=True)
+        elif waited >= LOG_EVERY and notice.blocks > self._logged_blocks:
+            self._console.print(Text(f"{_pace(notice)}; {describe(counts)}"))
+        else:
+            return
+        self._shown_at, self._logged_blocks = time.monotonic(), notice.blocks
+
+    def remark(self, remark: Remark) -> None:
+        self._console.print(Text(remark.message, STYLES[remark.level]))
+
+
+def describe(counts: dict[Status, int]) -> str:
+    each = ", ".join(f"{count:,} {status.text}" for status, count in counts.items() if count)
+    total = sum(counts.values())
+    return f"{total:,} {'spectrum' if total == 1 else 'spectra'}" + (f": {each}" if each else "")
+
+
+def _pace(notice: Notice) -> str:
+    latency = "" if notice.latency is None else f", latency {1000 * notice.latency:,.0f} ms"
+    return f"{notice.rate:,.0f} spectra/s, backlog {notice.backlog:,}{latency}"
