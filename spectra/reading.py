@@ -10,7 +10,7 @@ import numpy as np
 from .errors import SpectideError
 from .formats.detection import Role, file_role, first_bytes, format_of
 from .spectra import Kind, Spectra
-from .units import Given
+from .units import MICROMETRE, Given
 
 __all__ = ["Role", "file_role", "read"]
 
@@ -53,6 +53,10 @@ def read(
             spectra = _read_file(source, given)
         if kind not in (None, spectra.kind):
             raise SpectideError(f"It states that it holds {spectra.kind}. Leave out --kind {kind}.")
+        if unit not in (None, MICROMETRE, spectra.unit):
+            raise SpectideError(
+                f"It states that its axis is in {spectra.unit}. Leave out the unit."
+            )
     except SpectideError as error:
         if str(source) in str(error):
             raise

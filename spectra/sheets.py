@@ -78,7 +78,9 @@ class Sheet:
         names = {column: header.cell(column) for column in columns if header.cell(column)}
         for name, count in Counter(names.values()).items():
             if count > 1:
-                raise SpectideError(f"{self.path} has {count} columns {name!r}. Rename or drop one.")
+                raise SpectideError(
+                    f"{self.path} has {count} columns {name!r}. Rename or drop one."
+                )
         return names
 
     def check_width(self, row: Row, width: int) -> None:
@@ -186,7 +188,8 @@ def _workbook(path: Path, content: bytes) -> Sheet:
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(content))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        filled = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
+        filled = [sheet for sheet in sheets if sheet.height]
         rows = filled[0].to_python(skip_empty_area=False) if filled else []
     except CalamineError as error:
         raise SpectideError(

@@ -127,8 +127,16 @@ def _likely_kind(values: Float32, axis: Float64, unit: str) -> tuple[Kind, bool 
         if unit and np.mean((bands_point_down & (high > 40) & (high < 110)) | clear) > 0.5:
             return "transmittance", True, "in percent, as its bands point down from up to 100"
         return "intensity", None, "as its values are too high for absorbance"
-    # Over so wide a range, an absorbance spends most of its points near the baseline.
-    wide = unit == WAVENUMBER and np.ptp(axis) > 2000 and axis.min() < 2000
-    if wide and np.mean(bands_point_down & (middle > 0.6) & (highest < 1.1)) > 0.9:
+    below_one = np.mean((low > 0) & (middle > 0.5) & (high < 1.05)) > 0.9
+    if below_one and unit == WAVENUMBER and _clearest_where_nothing_absorbs(rows, axis):
         return "transmittance", False, "as its bands point down from up to 1"
     return "absorbance", None, "as its values allow"
+
+
+def _clearest_where_nothing_absorbs(rows: Float64, axis: Float64) -> bool:
+    """Whether the silent region lies above both the fingerprint and the stretching region."""
+    regions = [(axis > a) & (axis < b) for a, b in ((1850, 2250), (900, 1750), (2800, 3500))]
+    if not all(region.any() for region in regions):
+        return False
+    silent, fingerprint, stretching = (rows[:, region].mean(axis=1) for region in regions)
+    return bool(np.mean((silent > fingerprint) & (silent > stretching)) > 0.9)

@@ -81,9 +81,9 @@ def format_of(path: Path, head: bytes) -> str | None:
         return "jcamp"
     is_text = b"\0" not in head or head.startswith((b"\xff\xfe", b"\xfe\xff"))
     suffix = path.suffix.lower()
-    if head.startswith(b"ENVI") and suffix == ".hdr":
+    if b"ENVI" in head[:8] and suffix == ".hdr":
         return "envi"
-    if suffix not in SPECTRUM_SUFFIXES and not is_text and envi_header(path):
+    if suffix not in SPECTRUM_SUFFIXES | IGNORED_SUFFIXES | {".txt", ".sta"} and envi_header(path):
         return "envi"
     if not is_text and head[1:2] in (b"K", b"L", b"M") and not head.startswith(b"PK\x03\x04"):
         return "spc" if suffix not in IGNORED_SUFFIXES else None
@@ -91,7 +91,9 @@ def format_of(path: Path, head: bytes) -> str | None:
 
 
 def envi_header(data: Path) -> Path | None:
-    return _beside(data, [base + end for base in (data.name, data.stem) for end in (".hdr", ".HDR")])
+    return _beside(
+        data, [base + end for base in (data.name, data.stem) for end in (".hdr", ".HDR")]
+    )
 
 
 def _beside(path: Path, names: list[str]) -> Path | None:

@@ -13,11 +13,11 @@ from brukeropus.file.parse import parse_directory, parse_header
 
 from ..arrays import Array, Float64
 from ..axes import resampling
-from ..errors import SpectideError
 from ..kinds import absorbance_from
 from ..spectra import WAVENUMBER, Kind, Spectra
 from ..units import MICROMETRE, POINT, Given, interpret
 from ..wells import as_well, well_in_name
+from .refusals import NoSpectraError, damaged
 
 Pair = tuple[FileBlock, FileBlock]  # data, and the parameters that describe them
 
@@ -74,33 +74,25 @@ def read(path: Path, given: Given) -> Spectra:
         given,
         kind=kind,
         unit=AXIS_UNITS.get(unit, unit),
-        percent=False if kind in ("transmittance", "reflectance") else None,
         **_placed(meta, len(values), settings | status, notes),
         notes=notes,
     )
 
 
-def _incomplete(cause: str) -> SpectideError:
-    return SpectideError(
-        f"This OPUS file is incomplete or damaged: {cause}. "
-        "Wait until OPUS has written it, or copy it again."
-    )
-
-
 def _blocks(content: bytes) -> list[FileBlock]:
     if len(content) < 24:
-        raise _incomplete("it ends within its header")
+        raise damaged("it ends within its header")
     _, start, capacity, count = parse_header(content)
     if not (0 < count <= capacity < 2**16 and 24 <= start <= len(content) - 12 * capacity):
-        raise _incomplete("its directory is missing")
+        raise damaged("its directory is missing")
     entries = parse_directory(content[start : start + 12 * capacity])
     if len(entries) < count:
-        raise _incomplete(f"its directory lists {len(entries)} of {count} blocks")
+        raise damaged(f"its directory lists {len(entries)} of {count} blocks")
     needed = max(offset + size for _, size, offset in entries)
     if needed > len(content) or min(size for _, size, _ in entries) < 0:
-        raise _incomplete(f"it has {len(content)} of {needed} bytes")
+        raise damaged(f"it has {len(content)} of {needed} bytes")
     if sum(size for _, size, _ in entries) > 4 * len(content):
-        raise _incomplete("its blocks overlap")
+        raise damaged("its blocks overlap")
     blocks = [FileBlock(content, *entry) for entry in entries]
     return [block for block in blocks if _parsed(block)]
 
@@ -108,7 +100,7 @@ def _blocks(content: bytes) -> list[FileBlock]:
 def _parsed(block: FileBlock) -> bool:
     if block.is_param() and block.type[EXTENSION] in (PLAIN, SERIES, COMPACT):
         if not _ends(block.bytes):
-            raise _incomplete(f"its block '{block.get_label()}' has no end")
+            raise damaged(f"its block '{block.get_label()}' has no end")
         block.parse()
         return block.parse_error is None
     if block.is_data():
@@ -154,7 +146,7 @@ def _shown_by_opus(
     chosen = min(results, key=preference)
     pair = next((pair for pair in pairs if pair[0] is chosen), None)
     if pair is None:
-        raise _incomplete(f"its block '{chosen.get_label()}' does not match its parameters")
+        raise damaged(f"its block '{chosen.get_label()}' does not match its parameters")
     others = [data.get_label() for data, _ in pairs if data in results and data is not chosen]
     if others or chosen.type[DERIVATIVE] or chosen.type[FORM] not in (4, 5, 10, 12):
         latest = "latest " if chosen.get_label() in others else ""
@@ -169,7 +161,7 @@ def _from_single_channels(
     channels = {p[0].type[CHANNEL]: p for p in reversed(pairs) if p[0].type[FORM] == SINGLE_CHANNEL}
     if SAMPLE not in channels or REFERENCE not in channels:
         held = ", ".join(b.get_label() for b in blocks if _holds_spectra(b)) or "none"
-        raise SpectideError(
+        raise NoSpectraError(
             f"It holds no sample spectrum with its background (data blocks: {held}). "
             "Use a sample's file, saved with its result spectrum."
         )
@@ -193,7 +185,7 @@ def _values(pair: Pair) -> Array:
     points, scale = status["npt"], status.get("csf", 1.0)
     dtype = "<i4" if status.get("dpf") == 2 else "<f4"
     if points < 1:
-        raise _incomplete(f"it declares {points} points")
+        raise damaged(f"it declares {points} points")
     if block.is_data_series():
         return np.asarray(_series(block.bytes, points, dtype) * scale)
     stored = block.data.view(dtype)
@@ -203,7 +195,7 @@ def _values(pair: Pair) -> Array:
     found = values.min(), values.max()
     checkable = stated[0] < stated[1] and np.isfinite(found).all()
     if checkable and not np.allclose(found, stated, atol=1e-3 * (stated[1] - stated[0])):
-        raise _incomplete(
+        raise damaged(
             f"its values run from {found[0]:g} to {found[1]:g}, "
             f"but it declares {stated[0]:g} to {stated[1]:g}"
         )
@@ -214,10 +206,10 @@ def _series(content: bytes, points: int, dtype: str) -> Array:
     """A strided view; brukeropus takes time that grows with the square of the count."""
     _, count, start, size, info_size = struct.unpack_from("<5i", content)
     if size < 4 * points or info_size < 0 or start < 24:
-        raise _incomplete("its series has an impossible header")
+        raise damaged("its series has an impossible header")
     stored = min(count, (len(content) - start + info_size) // (size + info_size))
     if stored < 1:
-        raise _incomplete("its series holds no spectrum")
+        raise damaged("its series holds no spectrum")
     return np.ndarray((stored, points), dtype, content, start, (size + info_size, 4))
 
 

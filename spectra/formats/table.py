@@ -17,15 +17,12 @@ from ..spectra import Kind, Spectra
 from ..units import Given, interpret, kind_named, unit_named
 from ..wells import as_well
 from .cells import MISSING, read_body
+from .refusals import NoSpectraError
 
 HEAD_ROWS = 200  # searched for the start of the table
 FEWEST_POINTS = 4  # down a column; fewer rising numbers are chance
 _DECORATED = re.compile(rf"(X|(?:wn|ppm|nm)[_ ]?)?({NUMBER.pattern}) ?(cm\S{{1,4}}|nm|ppm|[uµμ]m)?")
 _STATEMENT = re.compile(r"#*\s*([xy])[ _-]?(?:units?|axis|label)\b(.*)", re.IGNORECASE)
-
-
-class NoSpectraError(SpectideError):
-    """A readable sheet of something else, such as labels."""
 
 
 @dataclass(frozen=True)
@@ -95,10 +92,10 @@ def _first_row_of_numbers(head: list[Row]) -> int:
     for index, count in enumerate(counts):
         if count >= usual and not head[index].cell(0).startswith("#"):
             return index
-    raise _no_spectra()
+    raise no_spectra()
 
 
-def _no_spectra() -> NoSpectraError:
+def no_spectra() -> NoSpectraError:
     return NoSpectraError(
         "No spectra were found in it. A table needs its axis (such as wavenumbers) either as "
         "the column names, or in order down its first column."
@@ -171,13 +168,13 @@ def _from_rows(sheet: Sheet, header: Row, below: list[Row]) -> Table:
         raise SpectideError("It has a header but no spectra. Add a row for each spectrum.")
     points, unit = axis_in(header.cells)
     if len(set(points.values())) < len(points) / 2 + 1:
-        raise _no_spectra()
+        raise no_spectra()
     width = len(header.cells)
     body = read_body(sheet, header.line + 1, width, list(points))
     axis = np.array(list(points.values()))
     spectra = (body.numbers != axis).any(axis=1)  # files joined end to end repeat their header
     if not spectra.any():
-        raise _no_spectra()
+        raise no_spectra()
     names = sheet.column_names(header, body.text)
     text = {
         names.get(column, f"column {column + 1}"): np.array(cells, object)[spectra]
@@ -191,7 +188,7 @@ def _from_rows(sheet: Sheet, header: Row, below: list[Row]) -> Table:
 
 def _from_columns(sheet: Sheet, header: Row | None, rows: list[Row]) -> Table:
     if not rows:
-        raise _no_spectra()
+        raise no_spectra()
     width = len((header or rows[0]).cells)
     names = [(header.cell(column) if header else "") for column in range(width)]
     axes = [column for column, name in enumerate(names) if unit_named(name) and _down(rows, column)]
@@ -202,7 +199,7 @@ def _from_columns(sheet: Sheet, header: Row | None, rows: list[Row]) -> Table:
         if column not in axes and any(_could_be_value(row.cell(column)) for row in rows[:5])
     ]
     if not spectra or not _down(rows, at) or (header and not axes and _counts(_down(rows, at))):
-        raise _no_spectra()
+        raise no_spectra()
     same_axes = [column for column in axes[1:] if names[column] == names[at]]
     body = read_body(sheet, rows[0].line, width, sorted([at, *same_axes, *spectra]))
     numbers = dict(zip(sorted([at, *same_axes, *spectra]), body.numbers.T, strict=True))

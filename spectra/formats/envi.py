@@ -1,0 +1,154 @@
+"""ENVI cubes: a text header beside raw numbers, in any interleave."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Array, Float32
+from ..errors import SpectideError
+from ..spectra import Spectra
+from ..units import Given, interpret, kind_named, unit_named
+from .detection import IGNORED_SUFFIXES, SPECTRUM_SUFFIXES, envi_header
+from .refusals import NoSpectraError, damaged
+
+DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
+SAMPLED_PIXELS = 32
+_FIELD = re.compile(r"^([^=;\n]+)=[ \t]*(?:\s*\{([^}]*)\}|(.*))", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Cube:
+    path: Path
+    offset: int
+    dtype: np.dtype[np.generic]
+    shape: tuple[int, int, int]  # rows, columns, bands
+    interleave: str
+    fields: dict[str, str]
+
+    def check_size(self) -> None:
+        rows, cols, bands = self.shape
+        size = self.path.stat().st_size
+        expected = self.offset + rows * cols * bands * self.dtype.itemsize
+        # A few bytes may trail, but a whole line or band more means that the header is another's.
+        spare = min(cols * bands, rows * cols) * self.dtype.itemsize
+        if not expected <= size < expected + spare:
+            raise damaged(f"{self.path.name} has {size} bytes, and its header describes {expected}")
+
+    def load(self) -> Float32:
+        try:
+            self.check_size()
+            stored = np.fromfile(self.path, self.dtype, np.prod(self.shape), offset=self.offset)
+        except (OSError, SpectideError) as error:
+            raise SpectideError(f"{self.path} changed after it was opened. {error}") from error
+        return self._calibrated(self._pixels(stored).reshape(-1, self.shape[2]))
+
+    def sample(self) -> Float32:
+        stored = np.memmap(self.path, self.dtype, "r", self.offset, (int(np.prod(self.shape)),))
+        rows, cols, _ = self.shape
+        picked = np.linspace(0, rows * cols - 1, SAMPLED_PIXELS).astype(int)
+        return self._calibrated(np.array(self._pixels(stored)[np.divmod(picked, cols)]))
+
+    def _pixels(self, stored: Array) -> Array:
+        order = {"bip": (0, 1, 2), "bil": (0, 2, 1), "bsq": (2, 0, 1)}[self.interleave]
+        return stored.reshape([self.shape[at] for at in order]).transpose(np.argsort(order))
+
+    def _calibrated(self, stored: Array) -> Float32:
+        with np.errstate(all="ignore"):
+            values = stored.astype(np.float32, copy=False)
+            if "data ignore value" in self.fields:
+                values[(values == np.float32(self.fields["data ignore value"])).all(1)] = np.nan
+            if "data gain values" in self.fields:
+                values *= _numbers(self.fields["data gain values"])
+            if "data offset values" in self.fields:
+                values += _numbers(self.fields["data offset values"])
+            if "reflectance scale factor" in self.fields:
+                values /= float(self.fields["reflectance scale factor"])
+        return values
+
+
+def read(path: Path, given: Given) -> Spectra:
+    header = envi_header(path) if path.suffix.lower() != ".hdr" else path
+    assert header is not None  # it is how the format was recognised
+    fields = {
+        " ".join(name.lower().split()): (listed or plain).strip()
+        for name, listed, plain in _FIELD.findall(header.read_text("utf-8", "replace"))
+    }
+    cube = _cube(_data_beside(header) if path == header else path, fields)
+    rows, cols, bands = cube.shape
+    if "wavelength" not in fields:
+        raise NoSpectraError(f"{header.name} gives no axis. Add `wavelength = {{...}}` to it.")
+    axis = _numbers(fields["wavelength"])
+    if len(axis) != bands:
+        raise damaged(f"{header.name} lists {len(axis)} wavelengths for {bands} bands")
+    x_title, _, y_title = fields.get("z plot titles", "").partition(",")
+    scaled = "reflectance scale factor" in fields
+    assumed = "byte order" not in fields and cube.dtype.itemsize > 1
+    return interpret(
+        cube.load,
+        axis,
+        given,
+        kind=kind_named(y_title) or kind_named(x_title) or ("reflectance" if scaled else None),
+        unit=unit_named(fields.get("wavelength units", "")) or unit_named(x_title),
+        percent="%" in y_title or None,
+        sample=cube.sample(),
+        count=rows * cols,
+        grid=(rows, cols),
+        pixel_um=_pixel_um(fields.get("pixel size", "")),
+        notes=["The header states no byte order; read as little-endian."] if assumed else [],
+    )
+
+
+def _cube(data: Path, fields: dict[str, str]) -> Cube:
+    lacking = [
+        n for n in ("lines", "samples", "bands", "data type", "interleave") if n not in fields
+    ]
+    if lacking:
+        raise damaged(f"its ENVI header lacks `{lacking[0]}`")
+    rows, cols, bands = (int(fields[name]) for name in ("lines", "samples", "bands"))
+    if "library" in fields.get("file type", "").lower():
+        cols, bands = 1, cols  # a spectral library has a spectrum on each line
+    code, interleave = int(fields["data type"]), fields["interleave"].lower()
+    if code not in DATA_TYPES or interleave not in ("bip", "bil", "bsq"):
+        raise SpectideError(
+            f"ENVI data type {code} in interleave {interleave!r} is not supported. "
+            "Export real numbers as BSQ, BIL or BIP."
+        )
+    if min(rows, cols, bands) < 1:
+        raise damaged(f"its ENVI header describes {rows} × {cols} × {bands} values")
+    dtype = np.dtype("<>"[int(fields.get("byte order", 0))] + DATA_TYPES[code])
+    offset = int(fields.get("header offset", 0))
+    cube = Cube(data, offset, dtype, (rows, cols, bands), interleave, fields)
+    cube.check_size()
+    return cube
+
+
+def _data_beside(header: Path) -> Path:
+    others = IGNORED_SUFFIXES | SPECTRUM_SUFFIXES | {".hdr", ".txt", ".sta", ".enp"}
+    found = [
+        path
+        for path in header.parent.iterdir()
+        if header.stem in (path.name, path.stem) and path.suffix.lower() not in others
+        if path.is_file()
+    ]
+    if len(found) != 1:
+        raise SpectideError(
+            f"This ENVI header has {len(found)} data files named {header.stem!r} beside it. "
+            "Keep the two together, and give the data file."
+        )
+    return found[0]
+
+
+def _numbers(listed: str) -> Array:
+    return np.array(listed.replace(",", " ").split(), np.float64)
+
+
+def _pixel_um(pixel_size: str) -> float | None:
+    """In metres, unless the field names another unit."""
+    sizes, _, unit = pixel_size.lower().partition("units")
+    across_and_down = _numbers(sizes)
+    if len(set(across_and_down)) != 1:
+        return None
+    factor = {"": 1e6, "meters": 1e6, "millimeters": 1e3, "micrometers": 1}.get(unit.strip("= "))
+    return None if factor is None else round(float(across_and_down[0]) * factor, 6)

@@ -1,0 +1,56 @@
+"""Tables of spectra in Parquet files."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..spectra import Spectra
+from ..units import Given, unit_named
+from .refusals import damaged, library
+from .table import Table, as_spectra, axis_in, from_named_columns, no_spectra
+
+
+def read(path: Path, given: Given) -> Spectra:
+    arrow, parquet = library("pyarrow", "parquet"), library("pyarrow.parquet", "parquet")
+    try:
+        with path.open("rb") as file:
+            stored = parquet.ParquetFile(file).read()
+    except arrow.ArrowException as error:
+        raise damaged(str(error).rstrip(".")) from error
+    names = stored.column_names
+
+    def numbers(columns: list[int]) -> Array:
+        return np.array([stored[at].to_numpy() for at in columns], np.float32)
+
+    axes = [at for at, name in enumerate(names) if unit_named(name) and not axis_in([name])[0]]
+    points, unit = axis_in(names)
+    if not stored.num_rows:
+        raise no_spectra()
+    if axes and _is_numeric(arrow, stored[axes[0]]) and len(points) < stored.num_rows:
+        axis = stored[axes[0]].to_numpy()
+        if (np.diff(axis) > 0).all() or (np.diff(axis) < 0).all():
+            at = [c for c in range(len(names)) if c not in axes and _is_numeric(arrow, stored[c])]
+            table = from_named_columns(numbers(at), axis, names[axes[0]], [names[c] for c in at])
+            return as_spectra(table, given)
+    if len(points) < 2:
+        raise no_spectra()
+    text = {
+        name: ["" if cell is None else _as_text(cell) for cell in stored[at].to_pylist()]
+        for at, name in enumerate(names)
+        if at not in points
+    }
+    axis = np.array(list(points.values()))
+    return as_spectra(Table(numbers(list(points)).T, axis, text, unit), given)
+
+
+def _is_numeric(arrow: Any, column: Any) -> bool:
+    return bool(arrow.types.is_floating(column.type) or arrow.types.is_integer(column.type))
+
+
+def _as_text(cell: object) -> str:
+    """pandas stores whole numbers as floats once one of them is missing."""
+    if isinstance(cell, float):
+        return "" if np.isnan(cell) else repr(cell).removesuffix(".0")
+    return str(cell)
