@@ -84,7 +84,9 @@ class Result(Struct, frozen=True):
         if spectra is not None:
             notes = tuple(dict.fromkeys((*spectra.notes, *notes)))
             grid = _grid(spectra)
-            meta = _columns(spectra.meta.drop(columns=["row", "col"] if grid else []))
+            meta = _columns(
+                spectra.meta.drop(columns=["row", "col"] if grid else [], errors="ignore")
+            )
         return cls(
             model=model,
             status=_packed(prediction.status_code, "status"),
@@ -145,7 +147,10 @@ def _packed(values: Array, name: str) -> bytes:
 def _grid(spectra: Spectra) -> Grid | None:
     if spectra.grid is None:
         return None
-    places = [spectra.meta[name].to_numpy(np.int64) for name in ("row", "col")]
+    if {"row", "col"} <= set(spectra.meta):
+        places = [spectra.meta[name].to_numpy(np.int64) for name in ("row", "col")]
+    else:
+        places = list(np.divmod(np.arange(len(spectra)), spectra.grid[1]))
     try:
         pixels = np.ravel_multi_index(places, spectra.grid)
     except ValueError as error:

@@ -47,7 +47,7 @@ def _write_figure(source: Map, path: Path) -> None:
     top = max(height + 2 * MARGIN, LINE * len(lines) + MARGIN)
     legend_left = max(width, 500) + 2 * MARGIN
     figure = Figure(((legend_left + 800) / DPI, (top + 2 * MARGIN) / DPI), DPI)
-    figure.figimage(colours, MARGIN, top - height, origin="upper")
+    figure.figimage(colours, MARGIN, top - height, origin="upper", zorder=2)
     pixels = IdentityTransform()
 
     def text(x: float, y: float, words: str, size: float = 9, **style: str) -> None:
@@ -58,7 +58,7 @@ def _write_figure(source: Map, path: Path) -> None:
         figure.add_artist(Rectangle((x, y), across, up, fc=fill, ec=edge, lw=0.4, transform=pixels))
 
     text(MARGIN, top + MARGIN, _shortened(picture.name, 60), 13, weight="bold")
-    box(MARGIN - 1, top - height - 1, width + 2, height + 2, "none", QUIET)
+    box(MARGIN - 2, top - height - 2, width + 4, height + 4, QUIET)
     per_pixel = (picture.pixel_um or 1) * step / zoom
     length, words = _scale_bar(max(width, 500) / 4 * per_pixel, bool(picture.pixel_um))
     box(MARGIN, top - height - 50, length / per_pixel, 12, INK)

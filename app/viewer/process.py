@@ -29,7 +29,10 @@ def main() -> None:
 
     from .server import application
 
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # On Windows, a read that waits on the standard input blocks the loading of libraries.
+    lifeline = os.dup(sys.stdin.fileno())
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+    threading.Thread(target=_end_with_parent, args=[lifeline], daemon=True).start()
     app = application(folder, token)
     config = uvicorn.Config(
         app, log_level="error", access_log=False, server_header=False, ws="none", lifespan="on"
@@ -55,8 +58,8 @@ def _tell(line: str) -> None:
     os.write(sys.stdout.fileno(), f"{line}\n".encode(errors="replace"))
 
 
-def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _end_with_parent(lifeline: int) -> None:
+    os.read(lifeline, 1)
     os._exit(0)
 
 
