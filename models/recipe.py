@@ -12,10 +12,11 @@ import msgspec
 
 from ..spectra.errors import SpectideError
 from .card import Colour
-from .catalogue import CLASSIFIERS, STEPS
 from .classifiers.base import Classifier
+from .classifiers.catalogue import CLASSIFIERS
 from .settings import Share, checked, one_of
 from .steps.base import Step
+from .steps.catalogue import STEPS
 
 NAMED = Path(__file__).with_name("recipes")
 

@@ -19,7 +19,8 @@ def verdict(
     confidence = probability.reduce("Max")
     graph.flag(confidence < threshold, Status.UNCERTAIN, f"probability below {threshold:g}")
 
-    findings = sorted(graph.findings[::-1], key=lambda found: PRECEDENCE.index(found.status))
+    # The highest code wins, so among findings of one status the first flagged comes last.
+    findings = [f for status in PRECEDENCE for f in reversed(graph.findings) if f.status == status]
     statuses = np.array([Status.OK, *(found.status for found in findings)], np.uint8)
     codes = [found.condition.cast(np.float32) * code for code, found in enumerate(findings, 1)]
     reason = graph.op("Max", *codes)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import onnxruntime
@@ -10,13 +11,14 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from ...spectra.arrays import Array, Float32
 from ...spectra.errors import SpectideError
+from .. import kernels
 from .protos import DOMAIN, ML_DOMAIN, ancestors, as_model
 
-# Each module has `prepare(*constant_inputs, **attributes)`, which checks them and returns a
-# function of one (features, spectra) array. Numba is imported only for a model that needs it.
-KERNELS = {
-    (ML_DOMAIN, "TreeEnsemble"): "forest",
-}
+# A node in our domain is named after its module. That has `prepare(*constant_inputs,
+# **attributes)`, which checks them and returns a function of one (features, spectra) array.
+# Numba is imported only for a model that needs it.
+KERNELS = {(DOMAIN, module.name): module.name for module in iter_modules(kernels.__path__)}
+KERNELS[ML_DOMAIN, "TreeEnsemble"] = "forest"
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def _kernel_stage(node: NodeProto, constants: Mapping[str, Array]) -> Stage:
         value = helper.get_attribute_value(attribute)
         is_tensor = isinstance(value, TensorProto)
         attributes[attribute.name] = numpy_helper.to_array(value) if is_tensor else value
-    module = import_module(f"..kernels.{KERNELS[node.domain, node.op_type]}", __package__)
+    module = import_module(f"{kernels.__name__}.{KERNELS[node.domain, node.op_type]}")
     source, *others = node.input
     kernel: Callable[[Float32], Float32]
     kernel = module.prepare(*(constants[name] for name in others), **attributes)

@@ -14,7 +14,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 
 import spectide
-from spectide.models.catalogue import CLASSIFIERS
+from spectide.models.classifiers.catalogue import CLASSIFIERS
 from spectide.models.classifiers.discriminant import LDA
 from tests.models.data import AXIS, TISSUE, fitted, stock, tissue
 

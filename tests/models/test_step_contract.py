@@ -8,8 +8,8 @@ import pytest
 from sklearn.base import clone
 
 import spectide
-from spectide.models.catalogue import STEPS
 from spectide.models.recipe import load_recipe
+from spectide.models.steps.catalogue import STEPS
 from tests.models.data import AXIS, fitted, stock, tissue
 
 # Only for a step whose defaults do not suit tissue spectra, or do nothing to them.

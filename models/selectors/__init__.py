@@ -1,0 +1,1 @@
+"""Steps that choose features by how well they tell the classes apart."""
