@@ -1,0 +1,1 @@
+"""Drivers for plate readers, trays, loaders and barcode readers."""

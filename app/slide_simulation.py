@@ -1,0 +1,49 @@
+"""The simulated microscope, with a model trained for it on other patients."""
+
+from pathlib import Path
+from typing import Any
+
+from ..acquisition.simulator.folder import MODEL
+from ..acquisition.simulator.microscope import Microscope
+from ..acquisition.simulator.phantom import Slide
+
+SMOOTHING_WIDTH = 18  # cm-1
+COLOURS = {
+    "epithelium": "#1fa67a",
+    "lymphocytes": "#5b4bd6",
+    "mucin": "#8fdcf2",
+    "muscle": "#f0a030",
+    "necrosis": "#6b4630",
+    "stroma": "#f3c6d3",
+    "tumour": "#d62246",
+}
+
+
+def slide_recipe(slide: Slide) -> dict[str, Any]:
+    half_window = round(SMOOTHING_WIDTH / (slide.axis[1] - slide.axis[0]) / 2)
+    return {
+        "steps": [
+            {"step": "cut", "ranges": [[950, 1800]]},
+            {"step": "emsc", "order": 2},
+            {"step": "savgol", "window": 2 * max(2, half_window) + 1, "order": 2},
+            {"step": "normalise", "by": "peak", "at": 1650},
+            {"step": "pca", "components": 12},
+        ],
+        "classifier": {"name": "lda"},
+        "colours": COLOURS,
+    }
+
+
+def set_up_microscope(folder: Path, slide: Slide) -> Microscope:
+    """Everything but the tiles is in `folder` when this returns."""
+    microscope = Microscope(folder, slide)
+    microscope.folder.write_once(MODEL, lambda path: _train(slide, path))
+    microscope.set_up()
+    return microscope
+
+
+def _train(slide: Slide, path: Path) -> None:
+    from ..models.training import train  # slow to import, and a resumed simulation has its model
+
+    spectra = slide.training_spectra()
+    train(spectra, slide_recipe(slide), label="label", group="patient", validate=False).save(path)
