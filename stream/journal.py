@@ -202,7 +202,7 @@ class Journal:
                 self._retire(block.source)
             self._db.execute("DELETE FROM details WHERE entry = ?", known[:1])
             self._db.execute("DELETE FROM entries WHERE id = ?", known[:1])
-        origin = {"path": block.data.path, "written": block.written}
+        origin: dict[str, Any] = {"path": block.data.path, "written": block.written}
         if isinstance(answer, Result):
             entry = self._add_result(block, answer, origin)
         else:

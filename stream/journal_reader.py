@@ -162,9 +162,9 @@ class JournalReader:
         return {name: np.frombuffer(content, DTYPES[name]) for name, content in stored}
 
     def pixels(self, entry: Entry) -> bytes | None:
-        """Where a whole file's spectra lie in its picture; None for a tile."""
+        """Where a whole file's spectra lie in its picture; None if they fill it row by row."""
         whole_file = entry.place is not None and entry.place.picture == entry.source
-        return self._detail(entry, "pixels") if whole_file else None  # type: ignore[no-any-return]
+        return self._detail(entry, "pixels") if whole_file else None
 
     def meta(self, entry: Entry) -> Columns:
         columns: Columns = msgspec.json.decode(self._detail(entry, "meta") or "{}")
@@ -173,7 +173,7 @@ class JournalReader:
     def data(self, entry: Entry) -> BandMajor | WholeFile | None:
         """Where the entry's raw spectra are."""
         text = self._detail(entry, "data") or "null"
-        return msgspec.json.decode(text, type=BandMajor | WholeFile | None)  # type: ignore[no-any-return]
+        return msgspec.json.decode(text, type=BandMajor | WholeFile | None)
 
     def events(self, last: int = -1) -> list[Event]:
         query = "SELECT id, time, level, message, source FROM events ORDER BY id DESC LIMIT ?"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,8 @@ Columns = dict[str, list[Cell]]
 
 CERTAIN = 50_000  # a stored probability of 1, so that steps are round decimals
 NO_PROBABILITY = 0xFFFF
+# A few far-flung positions must not cost the memory of a vast picture.
+ANY_GRID, SPARSEST = 2**22, 16  # pixels in all, and pixels for each spectrum beyond that
 DTYPES = {
     "status": "u1",
     "class_index": "<i2",
@@ -46,7 +49,7 @@ class Grid(Struct, frozen=True):
 
     rows: int
     cols: int
-    pixels: bytes  # "<i8", row * cols + col of each spectrum
+    pixels: bytes | None  # "<i8", row * cols + col of each spectrum; None if full and in order
     pixel_um: float | None = None
 
 
@@ -84,6 +87,8 @@ class Result(Struct, frozen=True):
         if spectra is not None:
             notes = tuple(dict.fromkeys((*spectra.notes, *notes)))
             grid = _grid(spectra)
+            if spectra.grid and not grid:
+                notes += ("The positions lie too far apart to be drawn as a picture.",)
             meta = _columns(
                 spectra.meta.drop(columns=["row", "col"] if grid else [], errors="ignore")
             )
@@ -145,7 +150,7 @@ def _packed(values: Array, name: str) -> bytes:
 
 
 def _grid(spectra: Spectra) -> Grid | None:
-    if spectra.grid is None:
+    if spectra.grid is None or math.prod(spectra.grid) > max(ANY_GRID, SPARSEST * len(spectra)):
         return None
     if {"row", "col"} <= set(spectra.meta):
         places = [spectra.meta[name].to_numpy(np.int64) for name in ("row", "col")]
@@ -157,7 +162,8 @@ def _grid(spectra: Spectra) -> Grid | None:
         raise SpectideError(f"A row or col lies outside the grid {spectra.grid}.") from error
     rows, cols = spectra.grid
     size = None if spectra.pixel_um is None else float(spectra.pixel_um)
-    return Grid(int(rows), int(cols), pixels.astype("<i8").tobytes(), size)
+    in_order = len(pixels) == rows * cols and (np.diff(pixels) == 1).all()
+    return Grid(int(rows), int(cols), None if in_order else pixels.astype("<i8").tobytes(), size)
 
 
 def _columns(meta: pd.DataFrame) -> Columns:

@@ -113,7 +113,7 @@ class ResultTable:
         row, col = np.divmod(flat, entry.place.cols)
         return {"row": row + entry.place.row, "col": col + entry.place.col}
 
-    def _own_columns(self) -> dict[str, tuple[str, str]]:
+    def _own_columns(self) -> dict[str, tuple[str, Any]]:
         """For each column that the sources bring, its name in the table and its type."""
         kinds: dict[str, set[type]] = {}
         holders: dict[str, int] = {}

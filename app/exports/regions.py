@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import msgspec
 import numpy as np
@@ -46,9 +47,9 @@ def _polygons(mask: Array, window: Place) -> list[list[list[list[float]]]]:
     y = window.row - 0.5 + np.arange(window.rows + 2)
     x = window.col - 0.5 + np.arange(window.cols + 2)
     generator = contour_generator(x, y, np.pad(mask, 1), fill_type=FillType.OuterOffset)
-    points, offsets = generator.filled(0.5, 2)
+    points, offsets = cast("tuple[list[Array], list[Array]]", generator.filled(0.5, 2))
     return [
-        [_corners(ring) for ring in np.split(np.asarray(outline), np.asarray(starts)[1:-1])]
+        [_corners(ring) for ring in np.split(outline, starts[1:-1])]
         for outline, starts in zip(points, offsets, strict=True)
     ]
 

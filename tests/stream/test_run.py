@@ -51,6 +51,14 @@ def test_a_tables_own_columns_are_kept_beside_ours(tmp_path):
     pd.testing.assert_frame_equal(pd.concat(run.chunks(1)), results)
 
 
+def test_far_flung_positions_are_kept_but_make_no_picture(tmp_path):
+    far = file("far", [0, 1], {"row": [0, 999_999], "col": [999_999, 0]}, grid=(10**6, 10**6))
+    run = open_run(written(tmp_path, far))
+    assert run.results().row.tolist() == [0, 999_999]
+    assert run.pictures == []
+    assert "too far apart" in run.sources().notes[0]
+
+
 def test_a_run_without_results_has_its_columns(tmp_path):
     run = open_run(written(tmp_path))
     assert {"source", "label", "confidence", "status"} <= set(run.results(history=True))
