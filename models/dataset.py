@@ -69,7 +69,7 @@ class Dataset:
 def dataset(spectra: Spectra, label: str, group: str | None, seed: int) -> Dataset:
     if not isinstance(spectra, Spectra):
         raise SpectideError("Training needs spectide.Spectra(values, axis, meta) with the labels.")
-    label, names = _text_column(spectra.meta, label, "label")
+    label, names = text_column(spectra.meta, label, "label")
     rows = np.flatnonzero(names != "")
     classes, labels = _numbered(names[rows])
     if not 2 <= len(classes) <= MOST_CLASSES:
@@ -83,7 +83,7 @@ def dataset(spectra: Spectra, label: str, group: str | None, seed: int) -> Datas
 
     groups = None
     if group is not None:
-        group, members = _text_column(spectra.meta, group, "group")
+        group, members = text_column(spectra.meta, group, "group")
         if blank := np.count_nonzero(members[rows] == ""):
             raise SpectideError(
                 f"Column {group!r} is empty for {blank} of {len(rows)} labelled spectra. Fill it "
@@ -96,7 +96,8 @@ def dataset(spectra: Spectra, label: str, group: str | None, seed: int) -> Datas
     if kind == "transmittance":
         values, kind = absorbance_from(values, spectra.percent), "absorbance"
         warnings.append("Converted from transmittance to absorbance.")
-    examples = Examples(lambda: values, spectra.axis, spectra.unit, labels, groups, seed)
+    positions = _positions(spectra.meta.iloc[rows])
+    examples = Examples(lambda: values, spectra.axis, spectra.unit, labels, groups, seed, positions)
     data = Dataset(examples, classes, kind, label, group, tuple(warnings))
     data.check()
     return _without_blanks(data)
@@ -116,7 +117,14 @@ def _without_blanks(data: Dataset) -> Dataset:
     return data.without(np.flatnonzero(faint), "they have almost no signal")
 
 
-def _text_column(meta: pd.DataFrame, name: str, role: str) -> tuple[str, Array]:
+def _positions(meta: pd.DataFrame) -> Indices | None:
+    if not {"row", "col"} <= set(meta.columns):
+        return None
+    places = meta[["row", "col"]].apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    return places.astype(np.intp) if np.isfinite(places).all() else None
+
+
+def text_column(meta: pd.DataFrame, name: str, role: str) -> tuple[str, Array]:
     """The column's own spelling, and its cells as text, "" where they are empty."""
     columns = [str(column) for column in meta.columns]
     found = name if name in columns else one_of(name, columns, f"{role} column")

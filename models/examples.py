@@ -19,6 +19,7 @@ class Examples:
     labels: Indices
     groups: Indices | None = None
     seed: int = 0
+    positions: Indices | None = None  # (spectra, 2): row and column, where they are pixels
 
     @cached_property
     def values(self) -> Float32:
@@ -37,4 +38,5 @@ class Examples:
             compute=lambda: self.values[rows],
             labels=self.labels[rows],
             groups=None if self.groups is None else self.groups[rows],
+            positions=None if self.positions is None else self.positions[rows],
         )
