@@ -48,19 +48,28 @@ def read_folder(folder: Path, read: Callable[[Path], Spectra], sheet: Path | Non
         if sheet is not None and sheet.exists() and file.samefile(sheet):
             continue
         try:
-            parts[file.relative_to(folder).as_posix()] = read(file)
+            part = read(file)
         except NoSpectraError:
             others.append(file)
+            continue
+        if part.kind == "intensity" and file.suffix.lower() == ".bsp":  # an Agilent background
+            others.append(file)
+        else:
+            parts[file.relative_to(folder).as_posix()] = part
     if not parts:
         only = f" apart from {others[0].name}, which holds none" if others else ""
         raise SpectideError(f"The folder has no spectrum files{only}. Check the path.")
     sheet = sheet or _label_sheet([file for file in others if file.parent == folder])
     notes = [
-        f"{f.relative_to(folder)} holds no spectra, and was left out." for f in others if f != sheet
+        f"{f.relative_to(folder)} holds no sample spectra, and was left out."
+        for f in others
+        if f != sheet
     ]
     columns = _from_subfolders(list(parts))
     joined = join(list(parts.values()), list(parts), column=None)
-    columns = {name: cells for name, cells in columns.items() if not find_column(joined.meta, name)}
+    columns = {
+        name: cells for name, cells in columns.items() if not find_column(joined.meta.columns, name)
+    }
     if sheet is not None:
         labelled = _from_sheet(sheet, list(parts), notes)
         columns = {n: cells for n, cells in columns.items() if not find_column(labelled, n)}

@@ -2,20 +2,24 @@
 
 import csv
 import re
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, time
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+from zipfile import BadZipFile, ZipFile
 
 from .errors import SpectideError
 
 LARGEST_SHEET = 4 * 2**30
+MOST_CELLS = 200_000_000  # of a worksheet
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what Excel and instrument software write
-NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+ENCODINGS = ["utf-8", "windows-1252"]  # in this order, unless a byte-order mark says otherwise
+NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 SEPARATORS = "\t;,| "
 _SEPARATOR_INSIDE = re.compile(r"[\t;,|]|\d +[-\d]")
 _SAMPLE_LINES = 60
@@ -123,7 +127,7 @@ def to_number(cell: str) -> float:
 
 
 def read_sheet(path: Path) -> Sheet:
-    """CSV, TSV or other delimited text, or the first worksheet that holds anything."""
+    """CSV, TSV or other delimited text, or the first worksheet that holds a table."""
     try:
         if path.stat().st_size > LARGEST_SHEET:
             raise SpectideError(f"{path} is over 4 GiB. Split it, or save it as Parquet.")
@@ -136,10 +140,11 @@ def read_sheet(path: Path) -> Sheet:
 
 
 def _delimited(path: Path, content: bytes) -> Sheet:
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    decoded = from_bytes(content, cp_isolation=ENCODINGS, threshold=1, steps=1).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
+    text = decoded.unicode_markup
+    if text is None or "\0" in text:
         raise SpectideError(f"{path} is not text in a known encoding. Save it as CSV UTF-8.")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -158,8 +163,9 @@ def _delimited(path: Path, content: bytes) -> Sheet:
         reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
         return ((reader.line_num, row) for row in reader)
 
-    notes = ("The text is not Unicode, and was read as Windows-1252.",)
-    return Sheet(path, cells, lines, separator, notes if decoded.encoding == "cp1252" else ())
+    encoding = str(decoded.original_encoding)
+    notes = () if "utf" in encoding else (f"The text is not Unicode, and was read as {encoding}.",)
+    return Sheet(path, cells, lines, separator, notes)
 
 
 def _fit(lines: list[str], separator: str) -> float:
@@ -181,26 +187,46 @@ def _fit(lines: list[str], separator: str) -> float:
 
 
 def _workbook(path: Path, content: bytes) -> Sheet:
-    from io import BytesIO
-
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
+        _check_extent(path, content)
         book = CalamineWorkbook.from_filelike(BytesIO(content))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
         filled = [sheet for sheet in sheets if sheet.height]
+        # A cover sheet of remarks is narrow or small beside the one that holds the table.
+        largest = max((sheet.height * sheet.width for sheet in filled), default=0)
+        filled.sort(key=lambda s: (s.width < 2, s.height * s.width < largest / 5))
         rows = filled[0].to_python(skip_empty_area=False) if filled else []
-    except CalamineError as error:
+    except (CalamineError, BadZipFile, zlib.error, RuntimeError) as error:
         raise SpectideError(
             f"{path} is not a readable workbook ({error}). Save it again as xlsx or CSV."
         ) from error
-    notes = [f"Read the first of {len(filled)} worksheets, {s.name!r}." for s in filled[:1]]
+    notes = [f"Read worksheet {s.name!r}, one of {len(filled)}." for s in filled[:1]]
     return Sheet(
         path,
         lambda: ((line, list(map(_as_typed, row))) for line, row in enumerate(rows, 1)),
         notes=tuple(notes) if len(filled) > 1 else (),
     )
+
+
+def _check_extent(path: Path, content: bytes) -> None:
+    """One stray cell far out makes the library allocate every cell up to it."""
+    if not content.startswith(b"PK"):
+        return
+    with ZipFile(BytesIO(content)) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as part:
+                last = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
+            if last is None:
+                continue
+            columns = sum((letter - 64) * 26**place for place, letter in enumerate(last[1][::-1]))
+            if columns * int(last[2]) > MOST_CELLS:
+                raise SpectideError(
+                    f"{path} has cells as far out as {(last[1] + last[2]).decode()}. "
+                    "Delete the rows and columns beyond the table, or save it as CSV."
+                )
 
 
 def _as_typed(cell: object) -> str:

@@ -82,7 +82,8 @@ def interpret(
     unit = unit or given.unit
     if unit is None:
         unit = _likely_unit(np.sort(points))
-        notes.append(f"The file states no unit for its axis; taken as {unit or 'unknown'}.")
+        taken = f"taken as {unit}" if unit else "set it with --unit (unit= in Python)"
+        notes.append(f"The file states no unit for its axis; {taken}.")
     if unit == MICROMETRE:
         if points.min() <= 0:
             raise SpectideError("Its axis in micrometres reaches zero. Export it in cm-1.")
@@ -97,9 +98,18 @@ def interpret(
             "Set --kind (kind= in Python) if that is wrong."
         )
     details |= {"kind": kind, "unit": unit, "percent": percent, "notes": notes}
+    falling = bool(points[0] > points[-1])
+    points = points[::-1].copy() if falling else points
+
+    def load() -> ArrayLike:
+        """Reversing here keeps a band-major cube so, and is quicker than sorting."""
+        stored = values() if callable(values) else values
+        with np.errstate(all="ignore"):
+            return np.asarray(stored)[..., ::-1].astype(np.float32) if falling else stored
+
     if callable(values):
-        return Spectra.lazy(values, count, points, meta, **details)
-    return Spectra(values, points, meta, **details)
+        return Spectra.lazy(load, count, points, meta, **details)
+    return Spectra(load(), points, meta, **details)
 
 
 def _likely_unit(axis: Float64) -> str:
@@ -116,8 +126,8 @@ def _likely_kind(values: Float32, axis: Float64, unit: str) -> tuple[Kind, bool 
     if unit in ("ppm", "Hz", POINT) or axis.min() < 0:
         return "intensity", None, "as the axis is not an infrared one"
     rows = values[:: len(values) // 64 + 1].astype(np.float64)
-    finite = [row[np.isfinite(row)] for row in rows]
-    levels = [np.percentile(row, [0, 10, 50, 90, 100]) for row in finite if row.any()]
+    finite = [np.sort(row[np.isfinite(row)]) for row in rows]
+    levels = [row[np.array([0, 1, 5, 9, 10]) * (len(row) - 1) // 10] for row in finite if row.any()]
     if not levels:
         return "absorbance", None, "as nothing in it says otherwise"
     lowest, low, middle, high, highest = np.transpose(levels)

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby, islice
+from io import BytesIO
+from itertools import islice
 
 import numpy as np
+import pandas as pd
 
 from ..arrays import Float64
 from ..errors import SpectideError
@@ -31,28 +33,32 @@ def read_body(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> 
 
 
 def _in_one_pass(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> Body | None:
-    """NumPy's strict and quick parser. None unless the table is clean."""
+    """pandas' quick parser. None unless every row is whole and every number is plain."""
     if sheet.lines is None:
         return None
     lines = sheet.lines[first_line - 1 :]
     if any(line.count('"') % 2 for line in lines if '"' in line):
         return None
-    runs = [(number, list(run)) for number, run in groupby(range(width), set(numeric).__contains__)]
-    dtype = [(str(run[0]), "f8" if number else "O", (len(run),)) for number, run in runs]
-    separator = sheet.separator.strip(" ") or None
+    other = sorted({*range(width)} - {*numeric})
     try:
-        table = np.loadtxt(lines, dtype, None, separator, quotechar='"', ndmin=1)
+        table = pd.read_csv(
+            BytesIO("\n".join(lines).encode()),
+            sep=sheet.separator,
+            header=None,
+            dtype=dict.fromkeys(other, object) or None,
+            na_filter=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
     except ValueError:
         return None
-    text = {
-        column: [cell.strip() for cell in cells]
-        for number, run in runs
-        if not number
-        for column, cells in zip(run, table[str(run[0])].T, strict=True)
-    }
-    if any(cell.startswith('"') for cells in text.values() for cell in cells):
+    if table.shape[1] != width:
         return None
-    return Body(np.hstack([table[str(run[0])] for number, run in runs if number]), text)
+    types = table.dtypes.to_numpy()
+    if any(types[column].kind not in "fi" for column in numeric):
+        return None
+    text = {column: [cell.strip() for cell in table.pop(column)] for column in other}
+    return Body(table.to_numpy(np.float64), text)
 
 
 def _row_by_row(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> Body:
@@ -64,15 +70,9 @@ def _row_by_row(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -
     numbers: list[Float64] = []
     footer: Row | None = None
     for row in rows():
-        if not any(is_number(row.cell(column)) for column in numeric[:: len(numeric) // 50 + 1]):
-            lone = len(row.cells) == 1 or (numeric[0] == 0 and not is_number(row.cells[0]))
-            if lone or row.cell(0).startswith("#"):
-                footer = footer or row
-                continue
-        if footer and numeric[0] == 0:
-            if not is_number(row.cell(0)):
-                continue
-            raise _not_a_number(sheet, footer, 0)
+        if _is_remark(row, numeric):
+            footer = footer or row
+            continue
         sheet.check_width(row, width)
         _check_complete(sheet, row, numeric[-1] + 1)
         numbers.append(_numbers(sheet, row, numeric, comma))
@@ -80,6 +80,19 @@ def _row_by_row(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -
             cells.append(row.cell(column))
     notes = [f"Text without numbers was skipped, first on line {footer.line}."] if footer else []
     return Body(np.array(numbers).reshape(-1, len(numeric)), text, notes)
+
+
+def _is_remark(row: Row, numeric: list[int]) -> bool:
+    """A line of text among or below the numbers, such as the settings that some exports add."""
+    first = row.cell(0)
+    if numeric[0] == 0 and sum(map(is_number, row.cells)) < max(2, len(numeric) / 2):
+        return any(map(str.isalpha, first)) and not first[0].isdigit() and not _is_value(first)
+    lone = len(row.cells) == 1 or first.startswith("#")
+    return lone and not any(is_number(row.cell(column)) for column in numeric)
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or cell.lower() in MISSING | INFINITE
 
 
 def _check_complete(sheet: Sheet, row: Row, width: int) -> None:

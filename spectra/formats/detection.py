@@ -23,11 +23,13 @@ TABLE_SUFFIXES = {".csv", ".tsv", ".dpt", ".xy", ".prn", ".xlsx", ".xlsm", ".xls
 SPECTRUM_SUFFIXES = TABLE_SUFFIXES | {
     *(".spa", ".spg", ".map", ".spc", ".wdf", ".sp", ".fsm", ".parquet", ".dx", ".jdx", ".jcm")
 }
-IGNORED_SUFFIXES = set(
-    ".png .jpg .jpeg .bmp .gif .tif .tiff .svg .pdf .doc .docx .pptx .htm .html .md .log .ini .cfg "
-    ".toml .json .yaml .yml .xml .xpm .db .sqlite .sqlite-wal .sqlite-shm .onnx .lock .lck .lnk "
-    ".tmp .temp .part .partial .filepart .crdownload .bak .swp .zip .exe .py".split()
-)
+IGNORED_SUFFIXES = {
+    *(".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".svg", ".pdf", ".doc", ".docx"),
+    *(".pptx", ".htm", ".html", ".md", ".log", ".ini", ".cfg", ".toml", ".json", ".yaml", ".yml"),
+    *(".xml", ".xpm", ".db", ".sqlite", ".sqlite-wal", ".sqlite-shm", ".onnx", ".lock", ".lck"),
+    *(".lnk", ".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".bak", ".swp"),
+    *(".zip", ".exe", ".py"),
+}
 _JCAMP = re.compile(rb"(\xef\xbb\xbf)?(\s|\$\$[^\r\n]*[\r\n])*## ?(TITLE|JCAMP)", re.IGNORECASE)
 _TWO_NUMBERS = re.compile(rb"\d\"?[ \t;,|]+\"?-?\.?\d[\d.,eE+-]*[ \t;,\"]*([\r\n]|[;,\t]-?\d)")
 

@@ -15,7 +15,7 @@ from ..units import Given, interpret, kind_named, unit_named
 from .asdf import free_numbers, ordinates
 from .refusals import NoSpectraError, damaged
 
-MOST_POINTS = 2**24  # in a file: a few bytes of repeats can declare any number
+MOST_POINTS = 2**23  # in a file: a few bytes of repeats can declare any number
 _LABEL = re.compile(r"^[ \t]*##([^=\n]*)=", re.MULTILINE)
 _NOT_SPECTRA = re.compile(r"FID|MASS|INTERFEROGRAM|CHROMATOGRAM|PEAK|ND ?NMR|2D")
 
@@ -45,11 +45,10 @@ def read(path: Path, given: Given) -> Spectra:
 
 def _blocks(path: Path) -> list[Block]:
     open_blocks: list[Block] = []
-    closed = []
+    closed: list[Block] = []
     for label, value in records(path):
-        if label == "TITLE" and not (open_blocks and "TITLE" not in open_blocks[-1]):
-            open_blocks.append({})
-        elif not open_blocks and not closed:
+        starts_block = label == "TITLE" and (not open_blocks or "TITLE" in open_blocks[-1])
+        if starts_block or not (open_blocks or closed):
             open_blocks.append({})
         if label == "END" and open_blocks:
             closed.append(open_blocks.pop())

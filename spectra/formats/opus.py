@@ -64,14 +64,16 @@ def read(path: Path, given: Given) -> Spectra:
         pair, values, axis = _from_single_channels(blocks, pairs)
         notes.append("Absorbance was computed from the sample and reference single channels.")
     status = pair[1].data
+    values = values.astype(np.float32, copy=False)
     unit = status.get("dxu", "WN")
     if unit == "LGW":
         axis, unit = np.exp(axis), "WN"
     meta = _meta(path, settings, status, notes)
     return interpret(
-        values,
+        lambda: values,  # so that no data frame is built until it is wanted
         axis,
         given,
+        count=len(values),
         kind=kind,
         unit=AXIS_UNITS.get(unit, unit),
         **_placed(meta, len(values), settings | status, notes),
@@ -172,7 +174,7 @@ def _from_single_channels(
     onto_sample = resampling(reference_axis[order], axis[rising], WAVENUMBER)
     with np.errstate(all="ignore"):
         ratio = _values(sample)[:, rising] / onto_sample(_values(reference)[:1, order])
-    return sample, absorbance_from(ratio, percent=False), axis[rising]
+    return sample, absorbance_from(ratio.astype(np.float32), percent=False), axis[rising]
 
 
 def _axis(pair: Pair) -> Float64:

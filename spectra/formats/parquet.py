@@ -8,8 +8,9 @@ import numpy as np
 from ..arrays import Array
 from ..spectra import Spectra
 from ..units import Given, unit_named
+from .layout import axis_in, in_order, no_spectra
 from .refusals import damaged, library
-from .table import Table, as_spectra, axis_in, from_named_columns, no_spectra
+from .table import Table, as_spectra, from_named_columns
 
 
 def read(path: Path, given: Given) -> Spectra:
@@ -30,7 +31,7 @@ def read(path: Path, given: Given) -> Spectra:
         raise no_spectra()
     if axes and _is_numeric(arrow, stored[axes[0]]) and len(points) < stored.num_rows:
         axis = stored[axes[0]].to_numpy()
-        if (np.diff(axis) > 0).all() or (np.diff(axis) < 0).all():
+        if in_order(axis):
             at = [c for c in range(len(names)) if c not in axes and _is_numeric(arrow, stored[c])]
             table = from_named_columns(numbers(at), axis, names[axes[0]], [names[c] for c in at])
             return as_spectra(table, given)

@@ -1,28 +1,34 @@
 """Tables of spectra, in rows or in columns: delimited text, workbooks and Parquet."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..arrays import Array, Float64
 from ..errors import SpectideError
 from ..positions import placed
-from ..sheets import NUMBER, Row, Sheet, column_key, find_column, is_number, read_sheet, to_number
+from ..sheets import Row, Sheet, column_key, find_column, is_number, read_sheet, to_number
 from ..spectra import Kind, Spectra
 from ..units import Given, interpret, kind_named, unit_named
 from ..wells import as_well
-from .cells import MISSING, read_body
-from .refusals import NoSpectraError
+from .cells import MISSING, Body, read_body
+from .layout import (
+    FEWEST_POINTS,
+    STATEMENT,
+    axis_down,
+    axis_in,
+    find_layout,
+    in_order,
+    names_samples,
+    no_spectra,
+)
 
-HEAD_ROWS = 200  # searched for the start of the table
-FEWEST_POINTS = 4  # down a column; fewer rising numbers are chance
-_DECORATED = re.compile(rf"(X|(?:wn|ppm|nm)[_ ]?)?({NUMBER.pattern}) ?(cm\S{{1,4}}|nm|ppm|[uµμ]m)?")
-_STATEMENT = re.compile(r"#*\s*([xy])[ _-]?(?:units?|axis|label)\b(.*)", re.IGNORECASE)
+LONGEST_SIDE = 2**16  # of a map, in pixels
+_SUMMARY = re.compile(r"(grand )?total|sum|mean|average", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,18 +46,12 @@ class Table:
 
 def read(path: Path, given: Given) -> Spectra:
     sheet = read_sheet(path)
-    head = list(islice(sheet.rows(), HEAD_ROWS if _is_narrow(sheet) else HEAD_ROWS // 10))
-    start = _first_row_of_numbers(head)
-    header = head[start - 1] if start and _heads(head[start - 1], head[start]) else None
-    if header is not None and len(axis_in(header.cells)[0]) > 1:
-        start, header = start - 1, None
-    if header is None and _runs_across(head[start], head[start + 1 :]):
-        table = _from_rows(sheet, head[start], head[start + 1 :])
+    layout = find_layout(sheet)
+    if layout.header is not None and layout.axis_is_header:
+        table = _from_rows(sheet, layout.header, layout.rows)
     else:
-        if header is None and not _is_point(head[start], head[start + 1 :]):
-            header, start = head[start], start + 1
-        table = _from_columns(sheet, header, head[start:])
-    table = _with_statements(table, head[:start])
+        table = _from_columns(sheet, layout.header, layout.rows)
+    table = _with_statements(table, layout.above)
     return as_spectra(replace(table, notes=sheet.notes + table.notes), given)
 
 
@@ -71,110 +71,20 @@ def as_spectra(table: Table, given: Given) -> Spectra:
     )
 
 
-def axis_in(names: Sequence[str]) -> tuple[dict[int, float], str | None]:
-    """The points that column names give (1650, `X1650` from R, `1650 cm-1`), and their unit."""
-    found = {c: m for c, name in enumerate(names) if (m := _DECORATED.fullmatch(name.strip()))}
-    plain = {column: match for column, match in found.items() if not match[1]}
-    points = plain if 2 * len(plain) >= len(found) else found
-    units = {unit_named(match[1] or match[3] or "") for match in islice(points.values(), 3)}
-    unit = units.pop() if len(units) == 1 else None
-    return {column: to_number(match[2]) for column, match in points.items()}, unit
-
-
-def _is_narrow(sheet: Sheet) -> bool:
-    return all(len(row.cells) < 50 for row in islice(sheet.rows(), HEAD_ROWS // 10))
-
-
-def _first_row_of_numbers(head: list[Row]) -> int:
-    """Titles and settings above a table have fewer numbers in a row than the table has."""
-    counts = [sum(map(is_number, row.cells)) for row in head]
-    usual = max(2, np.percentile(counts, 75) / 2) if counts else 2
-    for index, count in enumerate(counts):
-        if count >= usual and not head[index].cell(0).startswith("#"):
-            return index
-    raise no_spectra()
-
-
-def no_spectra() -> NoSpectraError:
-    return NoSpectraError(
-        "No spectra were found in it. A table needs its axis (such as wavenumbers) either as "
-        "the column names, or in order down its first column."
-    )
-
-
-def _heads(above: Row, row: Row) -> bool:
-    """Whether a row names the columns of the one below, and is not a title."""
-    if _STATEMENT.match(above.cell(0)) or len(above.cells) < len(row.cells):
-        return False
-    names_below = any(c.strip() and not is_number(c) for c in row.cells[1:])
-    return len(axis_in(above.cells)[0]) > 1 or not names_below or bool(unit_named(above.cell(0)))
-
-
-def _in_order(points: Sequence[float]) -> bool:
-    steps = np.diff(points)
-    return bool((steps > 0).all() or (steps < 0).all())
-
-
-def _down(rows: list[Row], column: int) -> list[float]:
-    """A column's first numbers, if they could be an axis."""
-    cells = [row.cell(column) for row in rows]
-    end = next((at for at, cell in enumerate(cells) if not is_number(cell)), len(cells))
-    points = [to_number(cell) for cell in cells[:end]]
-    return points if len(points) >= FEWEST_POINTS - 1 and _in_order(points) else []
-
-
-def _counts(points: Sequence[float]) -> bool:
-    return points[0] in (0, 1) and bool((np.diff(points) == 1).all())
-
-
-def _is_point(row: Row, below: list[Row]) -> bool:
-    """Whether a row is the first of the spectra, and not their numeric names."""
-    return is_number(next(cell for cell in row.cells if cell.strip())) and (
-        bool(row.cell(0)) or not any(other.cell(0) for other in below)
-    )
-
-
-def _runs_across(first: Row, below: list[Row]) -> bool:
-    """Whether the first row is the axis. Sample numbers can pass for one in either direction."""
-    points = axis_in(first.cells)[0]
-    across = list(points.values())
-    left = min(column for row in [first, *below[:5]] for column in _filled(row))
-    corner = first.cell(left)
-    if is_number(corner):
-        if _down([first, *below], left) and len(across) < FEWEST_POINTS:
-            return False
-        return len(across) >= FEWEST_POINTS and _in_order(across)
-    down = _down(below, left)
-    if not down:
-        return len(across) > 1
-    if unit_named(corner):
-        return _counts(down) and not _counts(across)
-    if corner or len(points) < len(first.cells) - left - 1:
-        return True
-    if not _in_order(across) or _counts(across) != _counts(down):
-        return _in_order(across) and _counts(down)
-    raise SpectideError(
-        "Both its first row and its first column could be the axis. In the first cell, write "
-        "'wavenumber' if the spectra are in columns, or 'id' if they are in rows."
-    )
-
-
-def _filled(row: Row) -> list[int]:
-    return [column for column, cell in enumerate(row.cells) if cell.strip()]
-
-
 def _from_rows(sheet: Sheet, header: Row, below: list[Row]) -> Table:
     if not below:
         raise SpectideError("It has a header but no spectra. Add a row for each spectrum.")
     points, unit = axis_in(header.cells)
-    if len(set(points.values())) < len(points) / 2 + 1:
-        raise no_spectra()
     width = len(header.cells)
     body = read_body(sheet, header.line + 1, width, list(points))
     axis = np.array(list(points.values()))
-    spectra = (body.numbers != axis).any(axis=1)  # files joined end to end repeat their header
+    ends = [0, len(axis) // 2, -1]  # files joined end to end repeat their header
+    spectra = ~np.isclose(body.numbers[:, ends], axis[ends], rtol=1e-12, atol=0).all(axis=1)
     if not spectra.any():
         raise no_spectra()
+    if _is_summary(body):
+        spectra[-1] = False
+        body.notes.append("The last row is a total or mean of the others, and was left out.")
     names = sheet.column_names(header, body.text)
     text = {
         names.get(column, f"column {column + 1}"): np.array(cells, object)[spectra]
@@ -186,26 +96,36 @@ def _from_rows(sheet: Sheet, header: Row, below: list[Row]) -> Table:
     return Table(values, axis, text, unit, notes=tuple(body.notes))
 
 
+def _is_summary(body: Body) -> bool:
+    rows, last = body.numbers[:-1], body.numbers[-1]
+    if len(rows) < 2 or not any(_SUMMARY.match(cells[-1]) for cells in body.text.values()):
+        return False
+    total = np.nansum(rows, axis=0)
+    return any(np.allclose(last, total / n, rtol=0.01, atol=0.01) for n in (1, len(rows)))
+
+
 def _from_columns(sheet: Sheet, header: Row | None, rows: list[Row]) -> Table:
     if not rows:
         raise no_spectra()
     width = len((header or rows[0]).cells)
     names = [(header.cell(column) if header else "") for column in range(width)]
-    axes = [column for column, name in enumerate(names) if unit_named(name) and _down(rows, column)]
-    at = axes[0] if axes else _filled(rows[0])[0]
+    axes = [c for c, name in enumerate(names) if unit_named(name) and axis_down(rows[:4], c)]
+    at = axes[0] if axes else next(c for c in range(len(rows[0].cells)) if rows[0].cell(c))
     spectra = [
         column
-        for column in range(at + 1, width)
+        for column in range(width)
+        if column > at or (column < at and names[column] and not names_samples(names[column]))
         if column not in axes and any(_could_be_value(row.cell(column)) for row in rows[:5])
     ]
-    if not spectra or not _down(rows, at) or (header and not axes and _counts(_down(rows, at))):
+    could_be_axis = axis_down(rows[:4], at) and not names_samples(names[at])
+    if not spectra or not (could_be_axis or unit_named(names[at])):
         raise no_spectra()
     same_axes = [column for column in axes[1:] if names[column] == names[at]]
     body = read_body(sheet, rows[0].line, width, sorted([at, *same_axes, *spectra]))
     numbers = dict(zip(sorted([at, *same_axes, *spectra]), body.numbers.T, strict=True))
     if any(not np.array_equal(numbers[column], numbers[at]) for column in same_axes):
         raise SpectideError("Its spectra have different axes. Save each in a file of its own.")
-    if len(numbers[at]) < FEWEST_POINTS or not _in_order(numbers[at].tolist()):
+    if len(numbers[at]) < FEWEST_POINTS or not in_order(numbers[at].tolist()):
         raise SpectideError(
             f"Its axis, column {at + 1}, has a gap, repeats a point or turns back. "
             "Give each point once, in order, with a column for each spectrum."
@@ -231,7 +151,7 @@ def from_named_columns(values: Array, axis: Float64, axis_name: str, names: list
 def _with_statements(table: Table, above: list[Row]) -> Table:
     """Takes in lines such as `YUNITS ABSORBANCE`, which instrument software puts on top."""
     for row in above:
-        if stated := _STATEMENT.match(" ".join(row.cells).strip()):
+        if stated := STATEMENT.match(" ".join(row.cells).strip()):
             if stated[1].lower() == "x":
                 table = replace(table, unit=table.unit or unit_named(stated[2]))
             elif table.kind is None:
@@ -242,8 +162,6 @@ def _with_statements(table: Table, above: list[Row]) -> Table:
 
 def _places(text: dict[str, Any], notes: list[str]) -> dict[str, Any]:
     """The metadata, with wells in one spelling and positions as numbers, and the grid they form."""
-    import pandas as pd
-
     meta: dict[str, Any] = {
         name: pd.array([cell or None for cell in cells], "str") for name, cells in text.items()
     }
@@ -256,7 +174,7 @@ def _places(text: dict[str, Any], notes: list[str]) -> dict[str, Any]:
             place[key] = meta[name] = np.array([to_number(cell or "nan") for cell in cells])
     if "row" in place and "col" in place:
         indices = np.array([place["row"], place["col"]])
-        if ((indices >= 0) & (indices < 2**31) & (indices == np.floor(indices))).all():
+        if ((indices >= 0) & (indices < LONGEST_SIDE) & (indices == np.floor(indices))).all():
             row, col = indices.astype(np.int64)
             meta |= {"row": row, "col": col}
             if "well" not in meta and np.unique(indices, axis=1).shape == indices.shape:

@@ -1,0 +1,117 @@
+"""Reading each format at a usual and a tenfold size, beside the bare library that reads it."""
+
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from spectide import read
+from tests.spectra import writers
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    write: Callable[..., object]
+    spectra: int
+    points: int
+    peer: str
+    read_with_peer: Callable[[Any, Path], object]
+
+
+def _saved(writer: Callable[..., bytes]) -> Callable[..., object]:
+    return lambda path, axis, values: path.write_bytes(writer(axis, values))
+
+
+def _frame(method: str) -> Callable[..., object]:
+    return lambda path, axis, values: getattr(
+        pd.DataFrame(values, columns=list(map(str, axis))), method
+    )(path, index=False)
+
+
+def _envi(path: Path, axis: Any, values: Any) -> None:
+    writers.envi(path, axis, values.reshape(-1, 64, len(axis)))
+
+
+def _spectral(envi: Any, path: Path) -> object:
+    return envi.open(path.with_suffix(".hdr"), path).load()
+
+
+def _spc_io(spc_io: Any, path: Path) -> object:
+    with path.open("rb") as file:
+        return [sub.yarray for sub in spc_io.SPC.from_bytes_io(file)]
+
+
+def _opus(path: Path, axis: Any, values: Any) -> None:
+    """With the single channels, interferogram and parameters that OPUS saves beside a result."""
+    codes = writers.ABSORBANCE, writers.SAMPLE_CHANNEL, writers.REFERENCE_CHANNEL
+    blocks = [block for code in codes for block in writers.opus_data(code, axis, values)]
+    blocks += writers.opus_data(writers.INTERFEROGRAM, axis.repeat(8), values.repeat(8))
+    settings = writers.opus_parameters(**{f"p{n:02}": "text" for n in range(30)})
+    path.write_bytes(writers.opus_blocks(blocks + [(code << 4, settings) for code in (2, 3, 4, 6)]))
+
+
+def _nmr(path: Path, _: Any, values: Any) -> None:
+    writers.nmr(path.parents[2], values)
+
+
+CASES = [
+    Case("opus.0", _opus, 1, 3600, "brukeropus", lambda m, p: m.read_opus(p)),
+    Case("series.0", _saved(writers.opus), 100, 1500, "brukeropus", lambda m, p: m.read_opus(p)),
+    Case("envi.dat", _envi, 4096, 450, "spectral.io.envi", _spectral),
+    Case("omnic.spg", _saved(writers.omnic), 100, 1700, "spectrochempy_omnic",
+         lambda m, p: m.OMNICReader(p)),
+    Case("galactic.spc", _saved(writers.spc), 100, 1700, "spc_io", _spc_io),
+    Case("jcamp.dx", _saved(writers.jcamp), 1, 3600, "jcamp", lambda m, p: m.readfile(p)),
+    Case("wire.wdf", _saved(writers.wdf), 900, 1000, "renishawWiRE",
+         lambda m, p: m.WDFReader(p).close()),
+    Case("nmr/pdata/1/1r", _nmr, 1, 65536, "nmrglue",
+         lambda m, p: m.bruker.read_pdata(str(p.parent), read_acqus=False, shape=(-1,))),
+    Case("table.csv", _saved(writers.table), 500, 450, "pandas", lambda m, p: m.read_csv(p)),
+    Case("table.xlsx", _frame("to_excel"), 50, 450, "pandas",
+         lambda m, p: m.read_excel(p, engine="calamine")),
+    Case("table.parquet", _frame("to_parquet"), 500, 450, "pandas", lambda m, p: m.read_parquet(p)),
+]  # fmt: skip
+
+
+def _best_ms(work: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats + 1):  # the first pays for imports
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return 1e3 * min(times)
+
+
+def _ours(path: Path) -> object:
+    return read(path).values
+
+
+def main(scales: tuple[int, ...] = (1, 10), repeats: int = 5) -> None:
+    print("| File | Spectra × points | Spectide, ms | Library | Library, ms | Ratio |")
+    print("|---|---|---|---|---|---|")
+    for case in CASES:
+        for scale in scales:
+            single = case.spectra == 1
+            shape = (1, case.points * scale) if single else (case.spectra * scale, case.points)
+            with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+                path = Path(folder, case.name)
+                case.write(path, *writers.spectra(*shape))
+                ours = _best_ms(partial(_ours, path), repeats)
+                peer = partial(case.read_with_peer, import_module(case.peer), path)
+                theirs = _best_ms(peer, repeats)
+            print(
+                f"| {case.name} | {shape[0]} × {shape[1]} | {ours:.2f} | "
+                f"{case.peer.partition('.')[0]} | {theirs:.2f} | {ours / theirs:.2f} |"
+            )
+
+
+if __name__ == "__main__":
+    main()
