@@ -14,7 +14,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import Any, Literal, Protocol, Self
 
@@ -79,7 +79,9 @@ class Journal:
         self.close()
 
     def close(self) -> None:
-        self._open.close()
+        # An open viewer would keep SQLite from moving the last results into the main file.
+        with self._open, suppress(sqlite3.Error):
+            self._db.executescript("PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def use_model(self, model: StorableModel, *, switch: bool = False) -> None:
         """Refuses another model than the run's, unless the user asked to `switch` to it."""

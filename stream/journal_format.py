@@ -100,7 +100,9 @@ def connect_to_read(folder: Path) -> sqlite3.Connection:
     if not path.is_file():
         raise not_a_run
     # SQLite reads a WAL database through side files, which it cannot make in a read-only folder.
-    sealed = not os.access(folder, os.W_OK) and not Path(f"{path}-wal").exists()
+    log = Path(f"{path}-wal")
+    in_use = log.exists() and (log.stat().st_size > 0 or Path(f"{path}-shm").exists())
+    sealed = not in_use and not os.access(folder, os.W_OK)
     # An empty authority, so that a Windows share's server is taken as part of the path.
     uri = path.absolute().as_uri().removeprefix("file:").removeprefix("///")
     uri = f"file://{uri if uri.startswith('//') else '/' + uri}?mode=ro&immutable={sealed:d}"

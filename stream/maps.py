@@ -28,7 +28,8 @@ STATUS_COLOURS = {
     Status.MISSING: "#8d939c",
 }
 UNLABELLED = (Status.NOVEL, Status.EMPTY, Status.FAILED, Status.MISSING)
-MUTING = 0.55  # how far an uncertain pixel's colour moves towards white
+# An uncertain pixel's colour moves this far to this grey. White would make a pale class `empty`.
+MUTING, GREY = 0.58, 192
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,7 @@ class Map:
 
 
 def muted(colour: str) -> str:
-    channels = (round(value + (255 - value) * MUTING) for value in bytes.fromhex(colour[1:7]))
+    channels = (round(value + (GREY - value) * MUTING) for value in bytes.fromhex(colour[1:7]))
     return f"#{bytes(channels).hex()}"
 
 

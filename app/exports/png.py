@@ -87,7 +87,7 @@ def _legend(source: Map) -> list[tuple[list[str], str, str, str]]:
     def line(
         fills: list[str], name: str, count: int, whole: int
     ) -> tuple[list[str], str, str, str]:
-        amount = f"{_rounded(count * size**2 / 1e6)} mm²" if size else f"{count:,}"
+        amount = _area(count * size**2, extent * size**2) if size else f"{count:,}"
         share = count / max(whole, 1)
         return fills, name, amount, "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
@@ -114,8 +114,14 @@ def _scale_bar(longest: float, micrometres: bool) -> tuple[float, str]:
     return length, f"{length:g} µm" if length < 1000 else f"{length / 1000:g} mm"
 
 
-def _rounded(number: float) -> str:
-    return np.format_float_positional(number, 3, fractional=False, trim="-")
+def _area(um2: float, whole: float) -> str:
+    """The whole picture's area sets the unit and the decimals, so that the column lines up."""
+    per, unit = (1, "µm²") if whole < 1e5 else (1e6, "mm²")
+    decimals = max(3 - math.floor(math.log10(whole / per)), 0)
+    amount, least = um2 / per, 10.0**-decimals
+    if 0 < amount < least:
+        return f"<{least:.{decimals}f} {unit}"
+    return f"{amount:,.{decimals}f} {unit}"
 
 
 def _shortened(name: str, longest: int) -> str:

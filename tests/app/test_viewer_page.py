@@ -98,7 +98,7 @@ def test_the_map_fills_in_tile_by_tile(tmp_path, visit):
             shown[row, col] = (BLUE, ORANGE, GREEN)[label]
             assert sees(page, shown)
         expect(page.locator("#progress-text")).to_have_text("75.0%")
-        expect(page.locator("#classes tr").first).to_have_text("stroma1.98 mm²33.3%")
+        expect(page.locator("#classes tr").first).to_have_text("stroma1.982 mm²33.3%")
         expect(page.locator("#scale-text")).to_have_text("500 µm")
         side = page.locator("#map").bounding_box()["height"] - 2 * MARGIN
         bar = page.locator("#scale-bar").bounding_box()["width"]

@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -123,6 +124,15 @@ def test_pictures_grow_and_namesakes_are_told_apart(tmp_path):
         journal.mark_missing([("gone", Place("again", 1, 0, 1, 1))])
     expected = [Picture("slide", "slide", 5, 6, 5.5), Picture("again", "slide (2)", 2, 1)]
     assert open_run(tmp_path).pictures == expected
+
+
+def test_the_journal_file_alone_is_complete_when_a_viewed_run_ends(tmp_path):
+    with started(tmp_path / "run") as journal:
+        viewing = JournalReader(journal.folder)
+        journal.commit([tile([[1]])])
+    with viewing:
+        shutil.copy(journal.folder / "journal.sqlite", tmp_path)
+    assert labels(tmp_path) == ["tumour"]
 
 
 def test_folders_that_are_not_ours_are_refused_and_left_alone(tmp_path):

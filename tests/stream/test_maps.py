@@ -50,7 +50,7 @@ def test_every_status_looks_different_and_uncertain_is_muted(tmp_path):
             assert len(np.unique(colours, axis=0)) == 6
             assert colours[:, 3].tolist() == [255] * 5 + [0]
     assert tuple(colours[0, :3]) == BLUE
-    assert (colours[1, :3] > colours[0, :3]).all()
+    assert np.ptp(colours[1, :3]) < np.ptp(colours[0, :3]) / 2
 
 
 def test_a_file_saved_again_leaves_nothing_of_its_old_picture(tmp_path):

@@ -6,7 +6,15 @@ export const sum = (numbers) => numbers.reduce((total, number) => total + number
 export const rate = (perSecond) => `${rounded(perSecond)} /s`;
 export const duration = (s) => (s < 1 ? `${count(s * 1000)} ms` : `${rounded(s)} s`);
 export const length = (um) => (um < 1000 ? `${rounded(um)} µm` : `${rounded(um / 1000)} mm`);
-export const area = (um2) => (um2 && um2 < 1e3 ? `${rounded(um2)} µm²` : `${rounded(um2 / 1e6)} mm²`);
+
+/** The whole picture's area sets the unit and the decimals, so that a column lines up. */
+export function area(um2, whole) {
+  const [per, unit] = whole < 1e5 ? [1, "µm²"] : [1e6, "mm²"];
+  const decimals = Math.max(3 - Math.floor(Math.log10(whole / per || 1)), 0);
+  const fixed = formatter({ minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+  const least = 10 ** -decimals;
+  return um2 && um2 / per < least ? `<${fixed(least)} ${unit}` : `${fixed(um2 / per)} ${unit}`;
+}
 
 /** Never rounds a few to none, or nearly all to all. */
 export function percent(part, whole = 1) {

@@ -30,7 +30,7 @@ async function render(changed = []) {
   const of = showClassChooser(layer);
 
   byId("table").hidden = !tabular;
-  for (const id of ["layer-controls", "pixel-panel"]) byId(id).hidden = tabular;
+  byId("layer-controls").hidden = tabular;
   byId("zoom").hidden = !view.picture;
   byId("waiting").hidden = sum(view.statuses) > 0;
   fill(byId("waiting-title"), state.phase === "finished" ? "This run has no results" : "Waiting for the first spectra");
@@ -92,5 +92,6 @@ byId("chooser").onchange = ({ target }) => {
   chosen = target.value;
   render();
 };
+byId("unpick").onclick = () => pick(null);
 byId("layer-controls").onchange = () => render();
 follow();

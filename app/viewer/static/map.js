@@ -173,5 +173,5 @@ function showScale(picture, zoom) {
 
 function showPointer(pixel) {
   byId("pointer").hidden = !pixel;
-  if (pixel) fill(byId("pointer"), `row ${pixel.row}, col ${pixel.col}`);
+  if (pixel) fill(byId("pointer"), `row ${pixel.row}, col ${pixel.col} · click to inspect`);
 }

@@ -12,7 +12,7 @@ const PHASES = {
 };
 const MEANINGS = {
   ok: "Classified with confidence",
-  uncertain: "Classified with a low probability, and drawn paler in the class layer",
+  uncertain: "Classified with a low probability, and drawn muted in the class layer",
   novel: "Unlike the training data",
   empty: "No sample here",
   failed: "Failed a quality test, or could not be read",
@@ -49,6 +49,7 @@ export function showProgress(state, view) {
 
 export function showLegend(state, view, layer, of) {
   const size = view.picture?.pixel_um;
+  const whole = view.picture?.rows * view.picture?.cols * size ** 2;
   const rows = (items, counts, colourOf) =>
     items.map((item, index) => {
       const count = counts[index];
@@ -58,7 +59,7 @@ export function showLegend(state, view, layer, of) {
         { className: count ? "" : "none" },
         element("td", {}, swatch(colourOf(item))),
         element("td", { title: (items === state.statuses && MEANINGS[item.name]) || item.name }, item.name),
-        element("td", { title: spectra }, size ? format.area(count * size ** 2) : format.count(count)),
+        element("td", { title: spectra }, size ? format.area(count * size ** 2, whole) : format.count(count)),
         element("td", {}, format.percent(count, format.sum(counts))),
       );
     });
@@ -83,8 +84,10 @@ export function showLegend(state, view, layer, of) {
 
 export function showPixel(state, place, pixel) {
   const note = (text) => element("p", { className: "quiet" }, text);
-  fill(byId("pixel-place"), place ? `row ${place.row}, col ${place.col}` : "");
-  if (!pixel?.status) return fill(byId("pixel"), note(place ? "Not measured." : "Click the map to inspect a pixel."));
+  byId("pixel-panel").hidden = !place;
+  if (!place) return;
+  fill(byId("pixel-place"), `row ${place.row}, col ${place.col}`);
+  if (!pixel?.status) return fill(byId("pixel"), note("Not measured."));
   const verdict = element(
     "p",
     { className: "verdict" },

@@ -1,0 +1,118 @@
+"""A large run's journal, viewer and exports. The results are synthetic; no model runs."""
+
+import multiprocessing
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import psutil
+from playwright.sync_api import sync_playwright
+
+from spectide import open_run
+from spectide.app.exports.exporting import export_run
+from spectide.app.viewer.launch import viewer
+from spectide.stream.journal import Journal
+from spectide.stream.journal_records import Answer
+from spectide.stream.notices import Notice, Publisher
+from tests.stream.journals import started, tile
+
+SIDE = 128
+DRAWN = "#map canvas[aria-busy=false]"
+# When the page last finished drawing with no tile outstanding.
+STOPWATCH = """() => {
+  const canvas = document.querySelector("#map canvas");
+  new MutationObserver(() => { if (canvas.ariaBusy === "false") window.drawn ??= Date.now(); })
+    .observe(canvas, { attributeFilter: ["aria-busy"] });
+}"""
+
+
+def _tile(row: int, col: int, revision: str = "1") -> Answer:
+    y, x = np.ogrid[row * SIDE : (row + 1) * SIDE, col * SIDE : (col + 1) * SIDE]
+    labels = (np.sin(x / 700) + np.cos(y / 500) + 0.2 * np.sin(x / 20) + 2.2) // 1.11 - 1
+    confidence = np.random.default_rng([row, col]).uniform(0.72, 1, labels.shape)
+    return tile(labels, row * SIDE, col * SIDE, revision=revision, confidence=confidence)
+
+
+def _seconds(work: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+def _spread(seconds: list[float]) -> str:
+    return "median {:.1f} ms, 99th percentile {:.1f} ms".format(
+        *1e3 * np.percentile(seconds, [50, 99])
+    )
+
+
+def _fill(journal: Journal, tiles: int) -> list[float]:
+    return [_seconds(journal.commit, [_tile(*at)]) for at in np.ndindex(tiles, tiles)]
+
+
+def _view(journal: Journal, tiles: int, updates: int) -> None:
+    with sync_playwright() as playwright, Publisher(journal.folder) as publisher:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, start = browser.new_page(), time.perf_counter()
+        with viewer(journal.folder, browser=False) as url:
+            page.goto(url)
+            page.wait_for_selector("#scale")
+            page.wait_for_selector(DRAWN)
+            print(f"| Viewer started to whole map drawn | {time.perf_counter() - start:.2f} s |")
+            page.evaluate(STOPWATCH)
+            delays = []
+            for number in range(updates):
+                answer = _tile(*divmod(number * 37 % tiles**2, tiles), revision=f"r{number}")
+                page.evaluate("window.drawn = null")
+                start = time.time()
+                journal.commit([answer])
+                publisher.publish(Notice(blocks=number + 1))
+                page.wait_for_timeout(50)
+                while (drawn := page.evaluate("window.drawn")) is None:
+                    page.wait_for_timeout(50)
+                delays.append(drawn / 1e3 - start)
+            print(f"| Commit begun to tile drawn | {_spread(delays)} |")
+            servers = [c for c in psutil.Process().children() if "viewer" in " ".join(c.cmdline())]
+            print(f"| Viewer's memory | {servers[0].memory_info().rss / 1e6:.0f} MB |")
+
+
+def _export(run: Path, output: Path) -> tuple[float, int]:
+    """Seconds, and the most memory seen."""
+    peak, done = 0, threading.Event()
+
+    def sample() -> None:
+        nonlocal peak
+        while not done.wait(0.01):
+            peak = max(peak, psutil.Process().memory_info().rss)
+
+    threading.Thread(target=sample, daemon=True).start()
+    seconds = _seconds(export_run, run, output)
+    done.set()
+    return seconds, peak
+
+
+def main(tiles: int = 64, updates: int = 200) -> None:
+    """A mosaic of `tiles` by `tiles`; 64 is 67 million pixels and needs 2 GB of disk."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        print(f"| {(tiles * SIDE) ** 2:,} pixels | Result |\n|---|---|")
+        with started(folder / "run", tiles * SIDE, tiles * SIDE) as journal:
+            print(f"| Commit one tile | {_spread(_fill(journal, tiles))} |")
+            _view(journal, tiles, updates)
+        for output in ("map.png", "map.ome.tif", "map.parquet"):
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+                seconds, peak = fresh.submit(_export, folder / "run", folder / output).result()
+            print(f"| Export {output} | {seconds:.1f} s, {peak / 1e6:.0f} MB |")
+        with started(folder / "small") as journal:
+            _fill(journal, min(tiles, 8))
+        ours = _seconds(export_run, journal.folder, folder / "ours.csv")
+        theirs = _seconds(open_run(journal.folder).results().to_csv, folder / "theirs.csv")
+        print(f"| Export CSV, beside DataFrame.to_csv | {theirs / ours:.1f} times as fast |")
+
+
+if __name__ == "__main__":
+    main()
