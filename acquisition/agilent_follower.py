@@ -44,6 +44,7 @@ class AgilentFollower:
         self._seen: dict[Path, Sighting] = {}
         self._pending: set[Path] = set()
         self._refused: set[Stamp] = set()
+        self._awaited: Stamp | None = None
         self._header: tuple[Stamp, Header, bytes] | None = None
 
     def claims(self, path: Path) -> bool:
@@ -68,7 +69,7 @@ class AgilentFollower:
         try:
             if self._files.header is None:
                 raise self._files.no_header()
-            if not self._waited(self._seen[self._files.header], now):
+            if not self._waited(self._look_again(self._files.header, now), now):
                 return
             header_stamp, header, axis = self._read_header(self._files.header)
         except (SpectideError, OSError) as error:
@@ -85,6 +86,8 @@ class AgilentFollower:
 
     def finish(self) -> Iterator[Finding]:
         yield from self.review(inf)
+        if self.due < inf:
+            yield from self.review(inf)
         if self._map:
             yield from self._map.gaps(self._arrived)
         elif self._files.header and not self._files.tiles:
@@ -96,6 +99,13 @@ class AgilentFollower:
             self.due = min(self.due, until)
         return now >= until
 
+    def _look_again(self, header: Path, now: float) -> Sighting:
+        """The scanner may see a new acquisition's first tile before it gets to the new header."""
+        stamp = Stamp.of(str(header))
+        if stamp != self._seen[header].stamp:
+            self._seen[header] = Sighting(stamp, now)
+        return self._seen[header]
+
     def _read_header(self, path: Path) -> tuple[Stamp, Header, bytes]:
         stamp = self._seen[path].stamp
         if self._header is None or self._header[0] != stamp:
@@ -104,12 +114,17 @@ class AgilentFollower:
         return self._header
 
     def _without_header(self, reason: str, now: float) -> Iterator[Finding]:
-        tiles = sorted(self._pending.intersection(self._files.tiles.values()))
-        if now == inf and tiles:
-            # They have no place yet, and so no entry that a later header would have to undo.
-            yield Remark(reason, "error")
-        elif self._files.header:
+        waiting = self._pending.intersection(self._files.tiles.values())
+        if not waiting:
+            return
+        if self._files.header:
             self.due = now + LOOK_AGAIN
+        oldest = min((self._seen[path] for path in waiting), key=lambda sighting: sighting.at)
+        if now == inf:
+            yield Remark(reason, "error")
+        elif oldest.stamp != self._awaited and self._waited(oldest, now, GIVE_UP):
+            self._awaited = oldest.stamp
+            yield Remark(f"Still waiting: {reason}", "warning")
 
     def _pass_over_background(self) -> Iterator[Finding]:
         for path in self._pending.intersection(self._files.tiles.values()):
@@ -122,20 +137,20 @@ class AgilentFollower:
     def _follow(self, stamp: Stamp, header: Header) -> Iterator[Finding]:
         """Begins a map for the first acquisition of this name, and for each that follows."""
         old, identity = self._map, identity_of(header)
-        if old and old.identity == identity:  # noqa: SIM102
-            if header.acquisition_id or old.header_ns == stamp.modified_ns:
-                return
+        alike = old is not None and old.identity == identity
+        if old and alike and (header.acquisition_id or old.header_ns == stamp.modified_ns):
+            return
         paths = list(self._files.tiles.values())
         new = Map(source_name(min(paths), self._base), identity, stamp.modified_ns)
         if old:
             tiles = [self._seen[path].stamp for path in paths]
             succession = Succession(old, stamp, tiles, self._arrived)
-            if old.identity == identity and not succession.has_begun():
+            if alike and not succession.has_begun():
                 return
             new.number = old.number + bool(old.side)
             yield from self._hand_over(old, new, tiles, succession)
             yield from old.gaps(self._arrived)
-        self._map, self._pending = new, set(paths)
+        self._map, self._pending, self._refused = new, set(paths), set()
         yield self._memo()
 
     def _hand_over(
@@ -205,6 +220,9 @@ class AgilentFollower:
         corners = [position(tile), (current.down - 1, current.across - 1)]
         down, across = extent(header, corners) if self._files.is_mosaic else (1, 1)
         if side and (side, down, across) != (current.side, current.down, current.across):
+            if 0 < current.side < side:  # what was taken for whole tiles was not
+                self._pending.update(set(self._files.tiles.values()) - {tile})
+                self.due = 0.0
             current.side, current.down, current.across = side, down, across
             yield current.picture(header)
             yield self._memo()

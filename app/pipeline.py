@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
@@ -19,7 +19,7 @@ from ..stream.intake import Source
 from ..stream.journal import Journal
 from ..stream.notices import Notice, Publisher
 from ..stream.pool import WorkerPool
-from ..stream.resume import past_of
+from ..stream.resume import discard_new_run, has_results, past_of
 from .interrupts import stop_requests
 from .progress import Progress, describe
 from .viewer.launch import viewer
@@ -30,6 +30,7 @@ class Outcome:
     counts: dict[Status, int]
     unfinished: int  # files and tiles that failed as a whole or never came
     ending: Ending
+    resumed: bool
 
     @property
     def exit_status(self) -> int:
@@ -76,7 +77,9 @@ def watch_folder(
             if not headless:
                 serving.enter_context(viewer(run_folder, port=port, browser=browser))
 
-        outcome = _run([folder], source, model, run_folder, stop, kind, workers, serve, ready)
+        outcome = _run(
+            [folder], source, model, run_folder, stop, kind, workers, Progress(), serve, ready
+        )
         _summarise(outcome, run_folder)
         on_done(outcome)
         if not headless and not stop.is_set():
@@ -106,16 +109,23 @@ def classify_inputs(
     def source(finder: Finder, stop: Event) -> Source:
         return survey(paths, finder, exclude=run_folder)
 
+    progress, existed = Progress(hold_remarks=True), run_folder.exists()
     with stop_requests() as stop:
-        outcome = _run(paths, source, model, run_folder, stop, kind, workers)
+        outcome = _run(paths, source, model, run_folder, stop, kind, workers, progress)
     ending = outcome.ending
     if not ending.usable and not ending.cut_short:
+        if not outcome.resumed:
+            discard_new_run(run_folder)
+            if not existed:
+                with suppress(OSError):
+                    run_folder.rmdir()
         names = ", ".join(map(str, inputs[:3]))
         raise SpectideError(
             ending.first_error
             or ending.first_passed_over
             or f"No spectra were found in {names}. Name an instrument's files or their folder."
         )
+    progress.release_remarks()
     _summarise(outcome, run_folder)
     return outcome
 
@@ -128,6 +138,7 @@ def _run(
     stop: Event,
     kind: Kind | None,
     workers: int | None,
+    progress: Progress,
     on_open: Callable[[], None] = lambda: None,
     on_ready: Callable[[], None] = lambda: None,
 ) -> Outcome:
@@ -138,12 +149,13 @@ def _run(
         pool = stack.enter_context(WorkerPool(workers))  # first, as they take longest to start
         loaded = model if isinstance(model, Model) else load_model(model, threads=1)
         journal = stack.enter_context(Journal(run_folder))
-        journal.use_model(loaded)
-        finder = Finder(_base(journal, inputs), past_of(run_folder), kind)
+        past = past_of(run_folder)
+        journal.use_model(loaded, switch=not has_results(journal) and not past.revisions)
+        finder = Finder(_base(journal, inputs), past, kind)
         publisher = stack.enter_context(Publisher(run_folder))
         journal.event("The run was resumed." if journal.resumed else "The run began.")
         on_open()
-        progress = stack.enter_context(Progress())
+        stack.enter_context(progress)
 
         def figures(notice: Notice) -> None:
             publisher.publish(notice)
@@ -152,7 +164,7 @@ def _run(
         observer = Observer(figures, progress.remark, on_ready)
         ending = Coordinator(journal, loaded, pool, observer).run(source(finder, stop), stop)
         journal.event("The run was stopped." if ending.cut_short else "The run ended.")
-        return Outcome(journal.counts(), journal.unfinished(), ending)
+        return Outcome(journal.counts(), journal.unfinished(), ending, journal.resumed)
 
 
 def _base(journal: Journal, inputs: Sequence[Path]) -> Path:

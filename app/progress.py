@@ -17,7 +17,10 @@ STYLES = {"info": "dim", "warning": "yellow", "error": "red"}
 
 
 class Progress:
-    def __init__(self) -> None:
+    """`hold_remarks` keeps them until there is a result, so that a refusal is one message."""
+
+    def __init__(self, *, hold_remarks: bool = False) -> None:
+        self._held: list[Remark] | None = [] if hold_remarks else None
         self._console = Console(stderr=True, soft_wrap=True, highlight=False)
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._shown_at = time.monotonic()
@@ -32,6 +35,8 @@ class Progress:
         self._live.stop()
 
     def show(self, notice: Notice, counts: dict[Status, int]) -> None:
+        if notice.spectra:
+            self.release_remarks()
         waited = time.monotonic() - self._shown_at
         if self._console.is_terminal and waited >= REDRAW_EVERY:
             self._live.update(Text(f"{_pace(notice)}\n{describe(counts)}"), refresh=True)
@@ -42,7 +47,15 @@ class Progress:
         self._shown_at, self._logged_blocks = time.monotonic(), notice.blocks
 
     def remark(self, remark: Remark) -> None:
-        self._console.print(Text(remark.message, STYLES[remark.level]))
+        if self._held is None:
+            self._console.print(Text(remark.message, STYLES[remark.level]))
+        else:
+            self._held.append(remark)
+
+    def release_remarks(self) -> None:
+        held, self._held = self._held, None
+        for remark in held or []:
+            self.remark(remark)
 
 
 def describe(counts: dict[Status, int]) -> str:

@@ -18,11 +18,12 @@ from .messages import Classified, Hello, Ready, Refused, Reply, UseModel, Work
 from .meter import Meter
 from .notices import Notice
 from .pool import Worker, WorkerPool
-from .resume import MEMO_PREFIX
+from .resume import MEMO_PREFIX, has_results
 
 TICK = 0.1  # seconds between looks at the workers' health, and the longest wait for an event
 MOST_WAITING = 10_000  # blocks; beyond this the source waits
 MOST_AT_ONCE = 128  # findings admitted before the workers are served again
+MOST_NOTES = 20  # in the log; each result keeps all of its own
 MOST_DEATHS = 3  # of workers on one block, or in a row while starting
 MOST_UNREAD = 3  # tries at a file once the source has ended; until then there is no limit
 TELL_UNREAD = 10  # tries after which the user hears of it
@@ -86,7 +87,7 @@ class Coordinator:
             poller.register(intake.bell.fileno(), zmq.POLLIN)
             give_up_at, next_tick = float("inf"), 0.0
             while (self._backlog or not intake.exhausted) and time.monotonic() < give_up_at:
-                poller.poll(0 if len(intake) and self._room() else TICK * 1000)
+                poller.poll(0 if len(intake) and self._room() else round(TICK * 1000))
                 committed = self._turn(intake)
                 now = time.monotonic()
                 if ticked := now >= next_tick:
@@ -132,7 +133,7 @@ class Coordinator:
                     self._backlog.add(finding)
                 else:
                     self._backlog.withdraw(finding.source)
-                    self._ending.usable += any(self._journal.counts().values())
+                    self._ending.usable += has_results(self._journal)
             case Unusable(block, reason, is_fault):
                 self._backlog.withdraw(block.source)
                 if self._journal.admit(block):
@@ -183,9 +184,8 @@ class Coordinator:
         self._log(Remark(reason, "error" if is_fault else "info"), block.source)
 
     def _note(self, result: Result, block: Block) -> None:
-        """Each result keeps its notes; the log has each of them once."""
         for note in result.notes:
-            if note not in self._notes and len(self._notes) < MOST_AT_ONCE:
+            if note not in self._notes and len(self._notes) < MOST_NOTES:
                 self._notes.add(note)
                 self._log(Remark(f"{block.source}: {note}"), block.source)
 

@@ -1,10 +1,13 @@
-"""What a resumed run tells its source."""
+"""What a run that is opened again holds already."""
 
-from contextlib import closing
+import shutil
+from contextlib import closing, suppress
 from pathlib import Path
 
 from ..spectra.block import Past
-from .journal_format import connect_to_read, refusing
+from ..spectra.status import Status
+from .journal import Journal
+from .journal_format import JOURNAL, LOCK, MODELS, connect_to_read, refusing
 
 MEMO_PREFIX = "source: "
 
@@ -21,3 +24,16 @@ def past_of(run_folder: Path) -> Past:
         ):
             past.revisions.setdefault(source, []).append(revision)
     return past
+
+
+def has_results(journal: Journal) -> bool:
+    counts = journal.counts()
+    return sum(counts.values()) > counts[Status.FAILED] + counts[Status.MISSING]
+
+
+def discard_new_run(run_folder: Path) -> None:
+    """For a run that was refused, so that the corrected command starts clean."""
+    with suppress(OSError):
+        for name in (f"{JOURNAL}-wal", f"{JOURNAL}-shm", JOURNAL, LOCK):
+            (run_folder / name).unlink(missing_ok=True)
+        shutil.rmtree(run_folder / MODELS)

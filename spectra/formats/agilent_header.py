@@ -79,8 +79,8 @@ def _from_compound_file(content: bytes) -> Header:
         kind=kind,
         percent=True if "%" in quantity else None,
         pixel_um=pitch * (_setting(stream, b"PixelAggregationSize") or 1) if pitch else None,
-        tiles_across=_setting(stream, b"Mosaic Tiles X"),
-        tiles_down=_setting(stream, b"Mosaic Tiles Y"),
+        tiles_across=_tiles(stream, b"X"),
+        tiles_down=_tiles(stream, b"Y"),
         acquisition_id=ids[0],
     )
 
@@ -102,10 +102,15 @@ def _quantity(stream: bytes) -> str:
     return stream[label.end() : label.end() + label[1][0]].decode("latin-1")
 
 
+def _tiles(stream: bytes, direction: bytes) -> int:
+    """Real mosaics of two tiles say 1 × 1 in `Mosaic Tiles`. The extent, if given, is right."""
+    return max(_setting(stream, name + direction) for name in (b"MosaicExtent", b"Mosaic Tiles "))
+
+
 def _setting(stream: bytes, name: bytes) -> int:
     """A whole number that the method keeps as text, or 0."""
-    found = re.search(name + rb"\x04\0\0\0.{40}(\d+)", stream, re.DOTALL)
-    return int(found[1]) if found else 0
+    found = re.search(name + rb".{,32}?\x04\0\0\0(.)\0\0\0\1\0\0\0(\d+)", stream, re.DOTALL)
+    return int(found[2][: found[1][0]] or 0) if found else 0
 
 
 def _number(stream: bytes, name: bytes) -> float | None:
