@@ -4,7 +4,7 @@ import csv
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from io import BytesIO
@@ -43,6 +43,8 @@ class Sheet:
     """The text, where the sheet is not a workbook."""
     separator: str = ""
     notes: tuple[str, ...] = ()
+    stored: Sequence[Sequence[object]] = ()
+    """A worksheet's cells, with their types."""
 
     def rows(self) -> Iterator[Row]:
         """The rows that hold anything."""
@@ -206,8 +208,9 @@ def _workbook(path: Path, content: bytes) -> Sheet:
     notes = [f"Read worksheet {s.name!r}, one of {len(filled)}." for s in filled[:1]]
     return Sheet(
         path,
-        lambda: ((line, list(map(_as_typed, row))) for line, row in enumerate(rows, 1)),
+        lambda: ((line, list(map(as_typed, row))) for line, row in enumerate(rows, 1)),
         notes=tuple(notes) if len(filled) > 1 else (),
+        stored=rows,
     )
 
 
@@ -229,9 +232,10 @@ def _check_extent(path: Path, content: bytes) -> None:
                 )
 
 
-def _as_typed(cell: object) -> str:
+def as_typed(cell: object) -> str:
+    """A stored cell as a person would type it: a whole number has no decimals."""
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        return "" if cell != cell else repr(cell).removesuffix(".0")
     if isinstance(cell, datetime) and cell.time() == time():
         return str(cell.date())
     return str(cell).upper() if isinstance(cell, bool) else str(cell)

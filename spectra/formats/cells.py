@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..arrays import Float64
 from ..errors import SpectideError
-from ..sheets import Row, Sheet, is_number, to_number
+from ..sheets import Row, Sheet, as_typed, is_number, to_number
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "#div/0!", "#num!", "#nv"}
 INFINITE = {"inf", "+inf", "-inf", "infinity", "-infinity"}
@@ -27,16 +27,25 @@ class Body:
 
 def read_body(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> Body:
     """The rows from `first_line` on. Columns that are not `numeric` stay text."""
-    return _in_one_pass(sheet, first_line, width, numeric) or _row_by_row(
+    quick = _as_stored if sheet.lines is None else _in_one_pass
+    return quick(sheet, first_line, width, numeric) or _row_by_row(
         sheet, first_line, width, numeric
     )
 
 
+def _as_stored(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> Body | None:
+    """A worksheet's own numbers. None unless every cell that should be one is."""
+    cells = np.array(sheet.stored[first_line - 1 :], object)
+    if cells.shape[1:] != (width,) or not set(map(type, cells[:, numeric].flat)) <= {float, int}:
+        return None
+    other = sorted({*range(width)} - {*numeric})
+    text = {column: [as_typed(cell).strip() for cell in cells[:, column]] for column in other}
+    return Body(cells[:, numeric].astype(np.float64), text)
+
+
 def _in_one_pass(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> Body | None:
     """pandas' quick parser. None unless every row is whole and every number is plain."""
-    if sheet.lines is None:
-        return None
-    lines = sheet.lines[first_line - 1 :]
+    lines = (sheet.lines or [])[first_line - 1 :]
     if any(line.count('"') % 2 for line in lines if '"' in line):
         return None
     other = sorted({*range(width)} - {*numeric})
@@ -45,7 +54,7 @@ def _in_one_pass(sheet: Sheet, first_line: int, width: int, numeric: list[int]) 
             BytesIO("\n".join(lines).encode()),
             sep=sheet.separator,
             header=None,
-            dtype=dict.fromkeys(other, object) or None,
+            converters=dict.fromkeys(other, str.strip),
             na_filter=False,
             skipinitialspace=True,
             low_memory=False,
@@ -57,7 +66,7 @@ def _in_one_pass(sheet: Sheet, first_line: int, width: int, numeric: list[int]) 
     types = table.dtypes.to_numpy()
     if any(types[column].kind not in "fi" for column in numeric):
         return None
-    text = {column: [cell.strip() for cell in table.pop(column)] for column in other}
+    text = {column: table.pop(column).tolist() for column in other}
     return Body(table.to_numpy(np.float64), text)
 
 
@@ -69,8 +78,10 @@ def _row_by_row(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -
     text: dict[int, list[str]] = {column: [] for column in sorted({*range(width)} - {*numeric})}
     numbers: list[Float64] = []
     footer: Row | None = None
+    previous = first_line - 1
     for row in rows():
-        if _is_remark(row, numeric):
+        set_apart, previous = row.line > previous + 1 or not _is_padded(sheet, row), row.line
+        if _is_remark(row, numeric, set_apart):
             footer = footer or row
             continue
         sheet.check_width(row, width)
@@ -82,13 +93,19 @@ def _row_by_row(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -
     return Body(np.array(numbers).reshape(-1, len(numeric)), text, notes)
 
 
-def _is_remark(row: Row, numeric: list[int]) -> bool:
+def _is_remark(row: Row, numeric: list[int], set_apart: bool) -> bool:
     """A line of text among or below the numbers, such as the settings that some exports add."""
     first = row.cell(0)
-    if numeric[0] == 0 and sum(map(is_number, row.cells)) < max(2, len(numeric) / 2):
-        return any(map(str.isalpha, first)) and not first[0].isdigit() and not _is_value(first)
-    lone = len(row.cells) == 1 or first.startswith("#")
+    if numeric[0] == 0:
+        words = any(map(str.isalpha, first)) and not first[0].isdigit() and not _is_value(first)
+        return words and sum(map(is_number, row.cells)) < max(2, len(numeric) / 2)
+    # A name alone, in line with the other rows, is a spectrum whose values are missing.
+    lone = (len(row.cells) == 1 and set_apart) or first.startswith("#")
     return lone and not any(is_number(row.cell(column)) for column in numeric)
+
+
+def _is_padded(sheet: Sheet, row: Row) -> bool:
+    return sheet.lines is None or sheet.lines[row.line - 1].rstrip(" ").endswith(sheet.separator)
 
 
 def _is_value(cell: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
+from unicodedata import normalize
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ..sheets import NUMBER, Row, Sheet, is_number, to_number
 from ..units import unit_named
 from .refusals import NoSpectraError
 
-HEAD_ROWS, HEAD_CELLS = 400, 4000  # searched for the start of the table
+HEAD_ROWS, HEAD_CELLS = 400, 2000  # searched for the start of the table
 FEWEST_POINTS = 4  # of an unnamed axis; fewer numbers in order are chance
 STATEMENT = re.compile(r"#*\s*([xy])[ _-]?(?:units?|axis|label)\b(.*)", re.IGNORECASE)
 _POINT = re.compile(
@@ -41,7 +42,7 @@ def find_layout(sheet: Sheet) -> TableLayout:
     for row in islice(sheet.rows(), HEAD_ROWS):
         head.append(row)
         cells += len(row.cells)
-        if cells > HEAD_CELLS and sum(2 * len(r.cells) > len(row.cells) for r in head) > 5:
+        if cells > HEAD_CELLS and sum(2 * len(r.cells) > len(row.cells) for r in head) > 4:
             break
     _refuse_thousands(head)
     start = _first_row_of_numbers(head)
@@ -67,7 +68,8 @@ def no_spectra() -> NoSpectraError:
 
 def axis_in(names: Sequence[str]) -> tuple[dict[int, float], str | None]:
     """The points that column names give (1650, `X1650` from R, `1650 cm-1`), and their unit."""
-    found = {c: match for c, name in enumerate(names) if (match := _POINT.fullmatch(name.strip()))}
+    matches = (_POINT.fullmatch(normalize("NFKC", name).strip()) for name in names)
+    found = {column: match for column, match in enumerate(matches) if match}
     plain = {column: match for column, match in found.items() if not match[1]}
     points = plain if 2 * len(plain) >= len(found) else found
     units = {unit_named(match[1] or match[3] or "") for match in islice(points.values(), 3)}
@@ -103,7 +105,9 @@ def _first_row_of_numbers(head: list[Row]) -> int:
 
 
 def _has_points(above: Row, row: Row) -> bool:
-    return len(axis_in(above.cells)[0]) > max(1, sum(map(is_number, row.cells)) / 2)
+    points = len(axis_in(above.cells)[0])
+    aligned = len(above.cells) == len(row.cells)
+    return points > 1 and (aligned or points > sum(map(is_number, row.cells)) / 2)
 
 
 def _heads(above: Row, row: Row) -> bool:
@@ -157,8 +161,10 @@ def _runs_across(first: Row, below: list[Row]) -> bool:
     corner = first.cell(left)
     if is_number(corner):
         down = axis_down([first, *below], left)
-        if len(across) < FEWEST_POINTS or _leaps(across):
+        if len(across) < 3 or _leaps(across):
             return False
+        if len(across) < FEWEST_POINTS:
+            return not down and _evenly_spaced(across)
         if not down or _leaps(down):
             return True
     else:

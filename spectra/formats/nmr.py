@@ -22,9 +22,11 @@ def read(path: Path, given: Given) -> Spectra:
     dtype = np.dtype("<>"[int(procs["$BYTORDP"])] + ("f8" if is_float else "i4"))
     if (size := real.stat().st_size) != points * dtype.itemsize:
         raise damaged(f"1r has {size} bytes, and procs describes {points * dtype.itemsize}")
-    values = np.fromfile(real, dtype) * 2.0 ** int(procs["$NCPROC"])
+    values = np.fromfile(real, dtype)[::-1].astype(np.float32)
+    values *= 2.0 ** int(procs["$NCPROC"])
     width = float(procs["$SWP"]) / float(procs["$SF"])
-    axis = float(procs["$OFFSET"]) - np.arange(points) * (width / points)
+    highest = float(procs["$OFFSET"])
+    axis = np.linspace(highest - width * (1 - 1 / points), highest, points)
     return interpret(values, axis, given, kind="intensity", unit="ppm")
 
 

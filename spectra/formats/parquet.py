@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
+from ..sheets import as_typed
 from ..spectra import Spectra
 from ..units import Given, unit_named
 from .layout import axis_in, in_order, no_spectra
@@ -38,7 +39,7 @@ def read(path: Path, given: Given) -> Spectra:
     if len(points) < 2:
         raise no_spectra()
     text = {
-        name: ["" if cell is None else _as_text(cell) for cell in stored[at].to_pylist()]
+        name: ["" if cell is None else as_typed(cell) for cell in stored[at].to_pylist()]
         for at, name in enumerate(names)
         if at not in points
     }
@@ -48,10 +49,3 @@ def read(path: Path, given: Given) -> Spectra:
 
 def _is_numeric(arrow: Any, column: Any) -> bool:
     return bool(arrow.types.is_floating(column.type) or arrow.types.is_integer(column.type))
-
-
-def _as_text(cell: object) -> str:
-    """pandas stores whole numbers as floats once one of them is missing."""
-    if isinstance(cell, float):
-        return "" if np.isnan(cell) else repr(cell).removesuffix(".0")
-    return str(cell)

@@ -82,7 +82,7 @@ def _from_rows(sheet: Sheet, header: Row, below: list[Row]) -> Table:
     spectra = ~np.isclose(body.numbers[:, ends], axis[ends], rtol=1e-12, atol=0).all(axis=1)
     if not spectra.any():
         raise no_spectra()
-    if _is_summary(body):
+    if _is_summary(body, axis):
         spectra[-1] = False
         body.notes.append("The last row is a total or mean of the others, and was left out.")
     names = sheet.column_names(header, body.text)
@@ -96,12 +96,14 @@ def _from_rows(sheet: Sheet, header: Row, below: list[Row]) -> Table:
     return Table(values, axis, text, unit, notes=tuple(body.notes))
 
 
-def _is_summary(body: Body) -> bool:
+def _is_summary(body: Body, axis: Float64) -> bool:
     rows, last = body.numbers[:-1], body.numbers[-1]
     if len(rows) < 2 or not any(_SUMMARY.match(cells[-1]) for cells in body.text.values()):
         return False
     total = np.nansum(rows, axis=0)
-    return any(np.allclose(last, total / n, rtol=0.01, atol=0.01) for n in (1, len(rows)))
+    # Excel's AutoSum takes in a numeric header too.
+    summaries = total, total / len(rows), total + axis, (total + axis) / (len(rows) + 1)
+    return any(np.allclose(last, summary, rtol=0.01, atol=0.01) for summary in summaries)
 
 
 def _from_columns(sheet: Sheet, header: Row | None, rows: list[Row]) -> Table:

@@ -71,6 +71,7 @@ def test_tables_as_people_save_them(read_as, text, saved):
         COLUMNS.replace("a,b", "a,b\ncm-1,-,-"),
         COLUMNS.replace("-0.125", "−0.125"),
         ROWS + "Total,,,,1.25,2.25,2.75,-0.125\n",
+        ROWS + "Sum,,,,1801.75,1702.25,1603,1499.875\n",
         "# 1800.5,1700,1600.25,1500\n0.5,0.25,1.5,-0.125\n0.75,2,1.25,0",
         "a,b,cm-1\n0.5,0.75,1800.5\n0.25,2,1700\n1.5,1.25,1600.25\n-0.125,0,1500\n",
         COLUMNS.replace("wavenumber,a,b", ",0,1"),
@@ -116,6 +117,19 @@ def test_refusals_name_the_cause(read_as, text, reason):
 def test_a_first_row_that_happens_to_fall_is_not_the_axis(read_as):
     s = read_as("1800,0.4,0.3,0.2\n1700,0.1,0.5,0.2\n1600,0.3,0.3,0.6\n1500,0.2,0.1,0.4\n")
     assert (len(s), s.axis.tolist()) == (3, [1500, 1600, 1700, 1800])
+
+
+def test_a_row_with_no_values_is_still_a_spectrum(read_as):
+    s = read_as("id,900,910,920\na,,,\nb,1,2,3\n\nEnd of report,,,\n")
+    assert s.meta["id"].tolist() == ["a", "b"]
+    assert np.isnan(s.values[0]).all()
+
+
+@pytest.mark.parametrize(
+    "text", ["900,910,920\n1,5,2\n", "a,b,c,d,900,910,920\n" + "1,2,3,4,1,5,2\n" * 4]
+)
+def test_a_few_picked_points(read_as, text):
+    assert read_as(text).values[0].tolist() == [1, 5, 2]
 
 
 def test_missing_values_stay_in_their_place(read_as):
