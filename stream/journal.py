@@ -15,7 +15,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, Literal, Protocol, Self
 
 import msgspec
@@ -243,7 +243,7 @@ class Journal:
             self._db.execute(
                 "INSERT INTO pictures VALUES (?, ?, 0, 0, ?, 0)"
                 " ON CONFLICT DO UPDATE SET pixel_um = excluded.pixel_um",
-                (block.source, PurePath(block.source).name, grid.pixel_um),
+                (block.source, block.source, grid.pixel_um),
             )
         entry = self._add_entry(
             block.source,

@@ -57,7 +57,13 @@ def _write_figure(source: Map, path: Path) -> None:
     def box(x: float, y: float, across: float, up: float, fill: str, edge: str = "none") -> None:
         figure.add_artist(Rectangle((x, y), across, up, fc=fill, ec=edge, lw=0.4, transform=pixels))
 
-    text(MARGIN, top + MARGIN, _shortened(picture.name, 60), 13, weight="bold")
+    text(
+        MARGIN,
+        top + MARGIN,
+        _shortened(picture.name, max(width, 500) // 26 + 28),
+        13,
+        weight="bold",
+    )
     box(MARGIN - 2, top - height - 2, width + 4, height + 4, QUIET)
     per_pixel = (picture.pixel_um or 1) * step / zoom
     length, words = _scale_bar(max(width, 500) / 4 * per_pixel, bool(picture.pixel_um))

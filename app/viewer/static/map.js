@@ -55,7 +55,7 @@ export class MapView {
     this.#picture = picture;
     const grew = picture?.rows !== before?.rows || picture?.cols !== before?.cols;
     if (picture?.key !== before?.key || (grew && this.#fitted)) this.#fit();
-    this.#tiles.changed(grew ? null : changed);
+    this.#tiles.changed(changed);
     if (grew || !changed || changed.length || picture?.pixel_um !== before?.pixel_um) this.#redraw();
   }
 
