@@ -52,6 +52,7 @@ class Arm(ABC):
     def __init__(self, name: str, settings: ArmSettings) -> None:
         self._name, self._arm = name, settings
         self._holding: bool | None = None  # None until `prepare`, and after an unknown outcome
+        self._stopped_midway = False
 
     def status(self) -> Health:
         try:
@@ -63,6 +64,11 @@ class Arm(ABC):
         return Health(True, f"The {self._name} is at its safe position.")
 
     def prepare(self, holding: bool = False, *, cleared: bool = False) -> None:
+        if self._stopped_midway and not cleared:
+            raise NothingMovedError(
+                f"The {self._name} stopped in the middle of an action. An operator must see that "
+                "its way is clear."
+            )
         homed = self._is_homed()
         if homed and not cleared:
             self._require_safe()
@@ -128,7 +134,7 @@ class Arm(ABC):
     @contextmanager
     def _moving(self, action: str, holding_after: bool) -> Iterator[None]:
         """Once an action has begun, even a plain refusal leaves the arm in some unplanned state."""
-        self._holding = None
+        self._holding, self._stopped_midway = None, True
         try:
             yield
         except DeviceError as error:
@@ -136,7 +142,7 @@ class Arm(ABC):
                 f"The {self._name} stopped while trying to {action}. {error} "
                 "See where the arm and the plate are before it moves again."
             ) from error
-        self._holding = holding_after
+        self._holding, self._stopped_midway = holding_after, False
 
     def _follow(self, positions: list[Joints]) -> None:
         for target in positions:

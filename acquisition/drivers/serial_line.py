@@ -61,7 +61,7 @@ class SerialLine:
 
     def _open(self) -> serial.Serial:
         if self._port is None:
-            bits, parity, stops = self._framing
+            bits, parity, stops = list(self._framing)
             self._port = serial.serial_for_url(
                 self._url,
                 self._baud,

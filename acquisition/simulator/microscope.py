@@ -40,7 +40,7 @@ class Microscope:
         self.folder.write_once(RIG, lambda path: path.write_text(RIG_TEXT, "utf-8"))
 
     def scan(self, speed: float = 1) -> Iterator[Path]:
-        """Writes the tiles that are not there yet. `speed` is a factor on real time; 0 never waits."""
+        """Writes the tiles that are lacking. `speed` is a factor on real time; 0 never waits."""
         logged = {line["source"] for line in self.folder.measured()}
         due = time.monotonic()
         for x, y in self._serpentine():
