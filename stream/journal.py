@@ -210,7 +210,9 @@ class Journal:
         else:
             status = Status.FAILED if isinstance(answer, Failure) else None
             fields = _uniform(status, block.place, answer.reason)
-            entry = self._add_entry(*key, block.place, **fields, **origin)
+            entry = self._add_entry(
+                block.source, block.revision, model, block.place, **fields, **origin
+            )
             self._insert("INTO details", entry=entry, data=_json(block.data))
         if self._is_newest(block, model):
             self._make_current(entry, block.source)
