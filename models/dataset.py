@@ -28,7 +28,18 @@ class Dataset:
     kind: Kind
     label: str
     group: str | None
+    members: list[str]  # the groups' names, in lower case
     warnings: tuple[str, ...] = ()
+
+    def leaving_out(self, reasons: Array) -> Dataset:
+        """Without each spectrum that has a reason."""
+        data = self
+        for why in sorted(set(reasons) - {""}):
+            data, reasons = (
+                data.without(np.flatnonzero(reasons == why), why),
+                reasons[reasons != why],
+            )
+        return data
 
     def without(self, rows: Array, why: str) -> Dataset:
         kept = np.delete(np.arange(len(self.examples)), rows)
@@ -81,16 +92,10 @@ def dataset(spectra: Spectra, label: str, group: str | None, seed: int) -> Datas
     if len(rows) < len(spectra):
         warnings.append(f"Left out {len(spectra) - len(rows)} spectra: they have no label.")
 
+    members: list[str] = []
     groups = None
     if group is not None:
-        group, members = text_column(spectra.meta, group, "group")
-        if blank := np.count_nonzero(members[rows] == ""):
-            raise SpectideError(
-                f"Column {group!r} is empty for {blank} of {len(rows)} labelled spectra. Fill it "
-                "in, or, if every spectrum is from a different sample, give the group as none."
-            )
-        # "p01" and "P01" on both sides of a split would be one patient testing themselves.
-        groups = _numbered(np.strings.lower(members[rows]))[1]
+        group, members, groups = groups_of(spectra.meta.iloc[rows], group)
 
     values, kind = spectra.values[rows], spectra.kind
     if kind == "transmittance":
@@ -98,9 +103,21 @@ def dataset(spectra: Spectra, label: str, group: str | None, seed: int) -> Datas
         warnings.append("Converted from transmittance to absorbance.")
     positions = _positions(spectra.meta.iloc[rows])
     examples = Examples(lambda: values, spectra.axis, spectra.unit, labels, groups, seed, positions)
-    data = Dataset(examples, classes, kind, label, group, tuple(warnings))
+    data = Dataset(examples, classes, kind, label, group, members, tuple(warnings))
     data.check()
     return _without_blanks(data)
+
+
+def groups_of(meta: pd.DataFrame, column: str) -> tuple[str, list[str], Indices]:
+    """The column's own spelling, the groups' names, and each row's group."""
+    column, cells = text_column(meta, column, "group")
+    if blank := np.count_nonzero(cells == ""):
+        raise SpectideError(
+            f"Column {column!r} is empty for {blank} of {len(cells)} labelled spectra. Fill it "
+            "in, or, if every spectrum is from a different sample, give the group as none."
+        )
+    # "p01" and "P01" on both sides of a split would be one patient testing themselves.
+    return column, *_numbered(np.strings.lower(cells))
 
 
 def _without_blanks(data: Dataset) -> Dataset:

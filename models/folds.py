@@ -10,7 +10,7 @@ FOLDS = 5
 Fold = tuple[Indices, Indices]
 
 
-def held_out_folds(data: Examples) -> list[Fold]:
+def held_out_folds(data: Examples, most: int = FOLDS) -> list[Fold]:
     """Training and test rows, split between groups, with every class in every training part.
 
     Inside a fold of the validation a class may be left with one group. Limits and calibration
@@ -19,7 +19,7 @@ def held_out_folds(data: Examples) -> list[Fold]:
     labels, groups = data.labels, data.groups
     sizes = np.bincount(labels)
     if groups is not None and groups_per_class(labels, groups).min() >= 2:
-        count = min(FOLDS, len(np.unique(groups)), sizes.min())
+        count = min(most, len(np.unique(groups)), sizes.min())
         splitter = StratifiedGroupKFold(count, shuffle=True, random_state=data.seed)
         folds = [fold for fold in splitter.split(labels, labels, groups) if len(fold[1])]
         if all(len(np.unique(labels[train])) == len(sizes) for train, _ in folds):
@@ -29,7 +29,7 @@ def held_out_folds(data: Examples) -> list[Fold]:
     spare, needed = np.flatnonzero(sizes[labels] > 1), np.flatnonzero(sizes[labels] == 1)
     if not len(spare):
         return []
-    count = min(FOLDS, sizes[sizes > 1].min())
+    count = min(most, sizes[sizes > 1].min())
     splits = StratifiedKFold(count, shuffle=True, random_state=data.seed).split(
         spare, labels[spare]
     )

@@ -11,7 +11,8 @@ from onnx import helper
 from ..spectra.arrays import Float64
 from ..spectra.errors import SpectideError
 from ..spectra.status import Status
-from .card import FORMAT, KEY, Axis, Card, Training, Validation
+from .calibration import tempered
+from .card import FORMAT, KEY, Axis, Card, Selection, Training, Validation
 from .dataset import Dataset
 from .examples import Examples
 from .fitting import Fitted
@@ -35,6 +36,7 @@ def freeze(
     data: Dataset,
     fitted: Fitted,
     validation: Validation | None,
+    tests: list[Validation],
     warnings: list[str],
 ) -> Model:
     raw = data.examples
@@ -61,14 +63,26 @@ def freeze(
             raw_means=means.tolist(),
             preprocessed_means=_class_means(fitted.spectrum).tolist(),
             warnings=warnings,
+            temperature=fitted.temperature,
+            selections=selections(fitted),
+            candidates=getattr(fitted.classifier, "candidates_", []),
         ),
         validation=validation,
+        tests=tests,
         probes=make_probes(Program(fitted.graph, ANSWERS), means, raw.seed),
     )
     proto = as_model(fitted.graph)
     proto.producer_name, proto.producer_version = "spectide", card.versions["spectide"]
     helper.set_model_props(proto, {KEY: msgspec.json.encode(card).decode()})
     return Model(proto.SerializeToString())
+
+
+def selections(fitted: Fitted) -> list[Selection]:
+    return [
+        Selection(step.name, given.unit, [(float(low), float(high)) for low, high in step.chosen_])
+        for step, given in zip(fitted.steps, fitted.stages, strict=False)
+        if hasattr(step, "chosen_")
+    ]
 
 
 def _compare_with_estimator(fitted: Fitted, raw: Examples) -> None:
@@ -81,8 +95,9 @@ def _compare_with_estimator(fitted: Fitted, raw: Examples) -> None:
             "they have bands in the recipe's range, and pass its quality tests."
         )
     expected = fitted.classifier.predict_proba(answers["features"][answered])
+    expected = tempered(expected, fitted.temperature)
     worst = np.abs(answers["probability"][answered] - expected).max()
-    if not worst <= TOLERANCE:
+    if not worst <= TOLERANCE / min(fitted.temperature, 1):
         raise SpectideError(
             f"The frozen model's probabilities differ from the fitted {fitted.classifier.name}'s "
             f"by up to {worst:.2g}, so it was not kept. The fit is too delicate for single "

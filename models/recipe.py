@@ -1,8 +1,7 @@
 """Recipes: from a name, a TOML file or a dict to steps and a classifier."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -14,7 +13,8 @@ from ..spectra.errors import SpectideError
 from .card import Colour
 from .classifiers.base import Classifier
 from .classifiers.catalogue import CLASSIFIERS
-from .settings import Share, checked, one_of
+from .schemes import Scheme
+from .settings import Share, blamed, checked, one_of
 from .steps.base import Step
 from .steps.catalogue import STEPS
 
@@ -33,6 +33,9 @@ class _Written:
     threshold: Share = 0.75
     colours: dict[str, Colour] = field(default_factory=dict)
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
+    validation: dict[str, Any] | str = "k-fold"
+    calibrate: bool | None = None
+    substrate_bands: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,9 @@ class Recipe:
     threshold: float
     colours: dict[str, str]
     seed: int
+    validation: Scheme
+    calibrate: bool | None  # None: where there is a group column
+    substrate_bands: tuple[float, ...]
 
     def as_dict(self) -> dict[str, Any]:
         """With every default filled in. `load_recipe` takes it back."""
@@ -83,16 +89,6 @@ def load_recipe(source: RecipeSource) -> Recipe:
             raise SpectideError(f"it is not valid TOML. {error}.") from None
 
 
-@contextmanager
-def blamed(culprit: str) -> Iterator[None]:
-    """Puts the name of the file or step in front of a refusal from within."""
-    try:
-        yield
-    except SpectideError as error:
-        error.args = (f"{culprit}: {error}",)
-        raise
-
-
 def _build(given: Mapping[str, Any]) -> Recipe:
     written = _Written(**checked(_Written, given))
     if written.classifier is None:
@@ -105,7 +101,11 @@ def _build(given: Mapping[str, Any]) -> Recipe:
             steps.append(_part(entry, "step", STEPS, "step"))
     with blamed("classifier"):
         classifier = _part(written.classifier, "name", CLASSIFIERS, "classifier")
-    return Recipe(**{**vars(written), "steps": tuple(steps), "classifier": classifier})
+    with blamed("validation"):
+        asked = written.validation
+        scheme = Scheme(**checked(Scheme, {"method": asked} if isinstance(asked, str) else asked))
+    built = {"steps": tuple(steps), "classifier": classifier, "validation": scheme}
+    return Recipe(**{**vars(written), **built})
 
 
 def _part(

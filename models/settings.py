@@ -1,6 +1,7 @@
 """Checks the settings of a step or classifier against its annotations."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
@@ -15,6 +16,16 @@ Order = Annotated[int, msgspec.Meta(ge=0, le=12)]
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e30)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Range = tuple[float, float]
+
+
+@contextmanager
+def blamed(culprit: str) -> Iterator[None]:
+    """Puts the name of the file or step in front of a refusal from within."""
+    try:
+        yield
+    except SpectideError as error:
+        error.args = (f"{culprit}: {error}",)
+        raise
 
 
 def checked(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,14 +1,24 @@
 """`spectide.train`."""
 
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
 from ..spectra.errors import SpectideError
 from ..spectra.spectra import Spectra
 from .card import Validation
+from .cautions import about_the_data, about_the_substrate, about_the_validation
 from .dataset import Dataset, dataset
-from .fitting import Fitted, UnusableSpectraError, fit
-from .freezing import freeze
+from .fitting import Fitted, fit, rehearse
+from .freezing import freeze, selections
+from .independent import independent_set
 from .model import Model
 from .recipe import Recipe, RecipeSource, load_recipe
-from .validation import Progress, cross_validate
+from .schemes import DESIGNED
+from .settings import blamed
+from .validation import Progress, Tick, hold_out, permutation_test, plain_accuracy, summary
 
 
 def train(
@@ -18,12 +28,14 @@ def train(
     label: str = "label",
     group: str | None,
     validate: bool = True,
+    test: Spectra | None = None,
     progress: Progress = lambda done, total: None,
 ) -> Model:
     """Fits a recipe to the spectra that have a `label`, cross-validates it and freezes it.
 
     `group` names the column of patients, whose spectra are never on both sides of a split.
-    `group=None` says that the rows are independent.
+    `group=None` says that the rows are independent. `validate=False` only fits, and so does not
+    calibrate. `test` is an independent set with the same columns, for the finished model.
     """
     recipe = load_recipe(recipe)
     data = dataset(spectra, label, group, recipe.seed)
@@ -32,30 +44,79 @@ def train(
             f"The recipe has a colour for {strangers[0]!r}, but the classes are "
             f"{', '.join(data.classes)}."
         )
-    data, fitted = _fit_what_is_usable(recipe, data)
-    validation = cross_validate(recipe, data, progress) if validate else None
-    return freeze(recipe, data, fitted, validation, [*data.warnings, *_cautions(validation)])
+    with blamed("The test set"):
+        independent = None if test is None else independent_set(test, data)
+    rehearse(recipe, data.examples)
+
+    prefitted = getattr(recipe.classifier, "prefitted", False)
+    validate = validate and not prefitted
+    total, done = _fits(recipe, data) if validate else 1, count(1)
+
+    def tick() -> None:
+        progress(min(next(done), total - 1), total)
+
+    progress(0, total)
+    # Sums come out the same on any number of cores only if each is made by one thread.
+    with threadpool_limits(1):
+        fitted = fit(recipe, data.examples)
+        tick()
+        data = data.leaving_out(fitted.left_out)
+        warnings = [*data.warnings, *_warnings_of_parts(fitted)]
+        warnings += about_the_substrate(recipe, selections(fitted))
+        validation, tests = None, list[Validation]()
+        if validate:
+            fitted, validation, tests = _validated(recipe, data, fitted, tick)
+            warnings += [*about_the_validation(recipe, data, validation), *about_the_data(data)]
+        if prefitted:
+            warnings.append(
+                "The classifier was fitted elsewhere, so it was neither cross-validated nor "
+                "calibrated. Only an independent test set can show how good it is."
+            )
+        model = freeze(recipe, data, fitted, validation, tests, warnings)
+    if independent is not None:
+        with blamed("The test set"):
+            model = freeze(
+                recipe, data, fitted, validation, [*tests, independent.judge(model)], warnings
+            )
+    progress(total, total)
+    return model
 
 
-def _fit_what_is_usable(recipe: Recipe, data: Dataset) -> tuple[Dataset, Fitted]:
-    """Only the steps can tell which values matter: a NaN outside the cut does no harm."""
-    while True:
-        try:
-            return data, fit(recipe, data.examples)
-        except UnusableSpectraError as error:
-            data = data.without(error.rows, "they are not finite before or after preprocessing")
+def _fits(recipe: Recipe, data: Dataset) -> int:
+    scheme = recipe.validation
+    extra = (scheme.method in DESIGNED) + scheme.permutations + bool(scheme.permutations)
+    return 1 + len(scheme.splits(data.examples)[1]) + extra
 
 
-def _cautions(validation: Validation | None) -> list[str]:
-    if validation is None:
-        return []
-    cautions = []
-    chance = 1 / len(validation.confusion)
-    if validation.balanced_accuracy < chance + 0.1:
-        cautions.append(f"The model does little or no better than guessing ({chance:.0%}).")
-    if validation.accuracy_when_ok is not None and validation.accuracy_when_ok < 0.9:
-        cautions.append(
-            f"{1 - validation.accuracy_when_ok:.0%} of the held-out spectra with status ok had the "
-            "wrong label."
-        )
-    return cautions
+def _validated(
+    recipe: Recipe, data: Dataset, fitted: Fitted, tick: Tick
+) -> tuple[Fitted, Validation, list[Validation]]:
+    """The fit at its temperature, the cross-validation, and the designed split if there is one."""
+    examples, scheme, threshold = data.examples, recipe.validation, recipe.threshold
+    calibrate = data.group is not None if recipe.calibrate is None else recipe.calibrate
+    grouping = f"grouped by {data.group}" if data.group else "of independent spectra"
+    method, folds = scheme.splits(examples)
+    held = hold_out(recipe, examples, folds, tick)
+    reported = held.cross_calibrated(examples, threshold) if calibrate else held
+    validation = summary(f"{method}, {grouping}", reported, examples)
+    if calibrate:
+        temperature = held.temperature(examples, threshold, without=np.empty(0, np.intp))
+        fitted = replace(fitted, temperature=temperature)
+    if selections(fitted):
+        classifier_alone = replace(recipe, steps=())
+        validation.optimistic_accuracy = plain_accuracy(classifier_alone, fitted.features, folds)
+    if scheme.permutations:
+        validation.permutation = permutation_test(recipe, examples, tick)
+
+    if (split := scheme.designed_split(fitted.spectrum)) is None:
+        return fitted, validation, []
+    rest = hold_out(recipe, examples, [split], tick)
+    if calibrate:
+        rest = rest.at(held.temperature(examples, threshold, without=split[1]), threshold)
+    name = f"{DESIGNED[scheme.method]} split, {grouping}"
+    return fitted, validation, [summary(name, rest, examples)]
+
+
+def _warnings_of_parts(fitted: Fitted) -> list[str]:
+    parts = (*fitted.steps, fitted.classifier)
+    return list(dict.fromkeys(text for part in parts for text in getattr(part, "warnings_", ())))
