@@ -1,0 +1,215 @@
+"""Frozen models against their fastest peers, on one thread and a simulated 128 × 128 tile.
+
+Our side gives statuses and probabilities from the tile as the instrument writes it. Each peer
+gets the layout that it is quickest on, and its answers are compared with ours.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from scipy.ndimage import convolve1d
+from scipy.signal import savgol_coeffs, savgol_filter
+from skl2onnx import to_onnx
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
+
+import spectide
+from benchmarks.timing import best_times, rate
+from spectide.acquisition.simulator.phantom import Slide
+
+SLIDE = Slide(seed=11, tiles_x=3, tiles_y=3, side=128, points=1506)
+BANDS = slice(*np.searchsorted(SLIDE.axis, (950, 1803)))
+CUT = {"step": "cut", "ranges": [[950, 1803]]}
+PCA_10 = {"step": "pca", "components": 10}
+
+
+@dataclass
+class Row:
+    work: str
+    target: int
+    model: spectide.Model
+    peer_name: str
+    peer: Callable[[np.ndarray], np.ndarray]
+    peer_spectra: int = 128 * 128  # a slow peer is timed on the first of them
+    our_spectra: int = 128 * 128
+    preprocessing: bool = False  # compares spectra, not labels
+
+
+def frozen(training: spectide.Spectra, steps: list[Any], classifier: Any) -> spectide.Model:
+    recipe = {"steps": [CUT, *steps], "classifier": classifier}
+    model = spectide.train(training, recipe, group=None, validate=False)
+    return spectide.load_model(model.content, threads=1)
+
+
+def session(estimator: Any, example: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    exported = to_onnx(estimator, example[:1], options={"zipmap": False}).SerializeToString()
+    runner = onnxruntime.InferenceSession(exported, options)
+    return lambda values: runner.run(None, {"X": values})[0]
+
+
+def smoothing(window: int, derivative: int = 0) -> Callable[[np.ndarray], np.ndarray]:
+    """The quicker of a matrix product and SciPy's filter, with the same ends."""
+    points = BANDS.stop - BANDS.start
+    matrix = savgol_filter(np.eye(points), window, 2, derivative).astype(np.float32)
+    taps, half = savgol_coeffs(window, 2, derivative), window // 2
+
+    def by_filter(values: np.ndarray) -> np.ndarray:
+        result = convolve1d(values, taps)
+        result[:, :half] = values[:, :window] @ matrix[:window, :half]
+        result[:, -half:] = values[:, -window:] @ matrix[-window:, -half:]
+        return result
+
+    ways = [lambda values: values @ matrix, by_filter]
+    trial = np.ones((4096, points), np.float32)
+    return ways[np.argmin(best_times(*(lambda way=way: way(trial) for way in ways)))]
+
+
+def pca_lda(training: spectide.Spectra, labels: np.ndarray) -> Row:
+    axis = SLIDE.axis[BANDS]
+    baseline = np.vander(np.linspace(-1, 1, len(axis)), 3).T
+    design = np.vstack([baseline, training.values[:, BANDS].mean(axis=0)])
+    solve, baseline = np.linalg.pinv(design).astype(np.float32), baseline.astype(np.float32)
+    smooth, peak = smoothing(15), np.abs(axis - 1650).argmin()
+
+    def preprocess(values: np.ndarray) -> np.ndarray:
+        amounts = values @ solve
+        corrected = values - amounts[:, :3] @ baseline
+        corrected /= amounts[:, 3:]
+        smoothed = smooth(corrected)
+        smoothed /= smoothed[:, [peak]]
+        return smoothed
+
+    pca = PCA(10, svd_solver="full").fit(preprocess(training.values[:, BANDS]))
+    lda = LinearDiscriminantAnalysis().fit(
+        pca.transform(preprocess(training.values[:, BANDS])), labels
+    )
+    steps = [
+        "emsc",
+        {"step": "savgol", "window": 15},
+        {"step": "normalise", "by": "peak", "at": 1650},
+    ]
+    return Row(
+        "EMSC, smoothing, peak norm, PCA-LDA",
+        10,
+        frozen(training, [*steps, PCA_10], "lda"),
+        "NumPy + scikit-learn",
+        lambda values: lda.predict_proba(pca.transform(preprocess(values))).argmax(axis=1),
+    )
+
+
+def forest(training: spectide.Spectra, labels: np.ndarray) -> Row:
+    derivative = smoothing(9, 2)
+
+    def preprocess(values: np.ndarray) -> np.ndarray:
+        result = derivative(values)
+        result /= np.sqrt(np.einsum("ij,ij->i", result, result))[:, None]
+        return result
+
+    features = preprocess(training.values[:, BANDS])
+    trees = session(
+        RandomForestClassifier(100, random_state=0, n_jobs=-1).fit(features, labels), features
+    )
+    model = frozen(training, [{"step": "savgol", "derivative": 2}, "normalise"], "forest")
+    work = "2nd derivative, vector norm, 100 full-depth trees"
+    return Row(work, 7, model, "onnxruntime", lambda values: trees(preprocess(values)))
+
+
+def svm(training: spectide.Spectra, labels: np.ndarray) -> Row:
+    pca = PCA(10, svd_solver="full").fit(training.values[:, BANDS])
+    spread = pca.transform(training.values[:, BANDS]).std()
+    features = pca.transform(training.values[:, BANDS]) / spread
+    svc = SVC(gamma="auto").fit(features, labels)
+    machine = session(svc, features)
+    return Row(
+        f"PCA, RBF SVM with {len(svc.support_):,} vectors",
+        15,
+        frozen(training, [PCA_10], "svm"),
+        "onnxruntime, labels only",
+        lambda values: machine(pca.transform(values) / spread),
+    )
+
+
+def baselines(training: spectide.Spectra) -> Iterator[Row]:
+    from biospectools.preprocessing import MeEMSC
+    from biospectools.preprocessing.criterions import MatlabStopCriterion
+    from chemotools.baseline import RubberbandCorrection
+    from pybaselines import Baseline
+
+    few, axis = training[::20], SLIDE.axis[BANDS]
+    fitter = Baseline(axis, check_finite=False, assume_sorted=True)
+
+    def airpls(values: np.ndarray) -> np.ndarray:
+        return np.array([row - fitter.airpls(row, lam=1e6)[0] for row in values.astype(float)])
+
+    model = frozen(few, ["airpls", PCA_10], "lda")
+    yield Row("airPLS", 30, model, "pybaselines", airpls, 1024, preprocessing=True)
+
+    hull = RubberbandCorrection().fit(few.values[:, BANDS]).transform
+    model = frozen(few, ["rubberband", PCA_10], "lda")
+    yield Row("Rubber band", 15, model, "chemotools", hull, 2048, preprocessing=True)
+
+    mean = few.values[:, BANDS].mean(axis=0, dtype=float)
+    mie = MeEMSC(mean / mean.max(), axis, n_components=7)
+    mie.stop_criterion = MatlabStopCriterion(45, precision=4)
+    model = frozen(few, [{"step": "me-emsc", "components": 7}, PCA_10], "lda")
+    yield Row("ME-EMSC", 10, model, "biospectools", mie.transform, 16, 16, preprocessing=True)
+
+
+def measure(row: Row, planes: np.ndarray) -> str:
+    band_major = spectide.Spectra(planes[:, : row.our_spectra].T, SLIDE.axis)
+    in_rows = spectide.Spectra(np.ascontiguousarray(band_major.values), SLIDE.axis)
+    layouts = [spectra.values[: row.peer_spectra, BANDS] for spectra in (band_major, in_rows)]
+    works = [lambda s=s: row.model.predict(s) for s in (band_major, in_rows)]
+    works += [lambda values=values: row.peer(values) for values in layouts]
+    ours, ours_in_rows, *peers = best_times(*works, rounds=5)
+
+    answer, expected = row.model.predict(band_major), row.peer(layouts[1])
+    if row.preprocessing:
+        spectra = row.model.transform(in_rows[: row.peer_spectra], reduce=False).values
+        agreement = f"within {np.abs(spectra - expected).max():.0e}"
+    else:
+        sure = answer.status == "ok"
+        agreement = f"{(answer.class_index == expected)[sure].mean():.1%} of ok labels"
+    ours, ours_in_rows = row.our_spectra / ours, row.our_spectra / ours_in_rows
+    peer = row.peer_spectra / min(peers)
+    return (
+        f"| {row.work} | {row.peer_name} {rate(peer)} | {rate(ours)} | {rate(ours_in_rows)} "
+        f"| {ours / peer:.1f}× | {row.target}× | {agreement} |"
+    )
+
+
+def tissue_tile() -> np.ndarray:
+    """(points, spectra). Dead pixels are replaced, since the peers cannot take them."""
+    planes = SLIDE.tile(1, 1).reshape(SLIDE.points, -1)
+    dead = SLIDE.truth(1, 1).ravel() == "dead"
+    planes[:, dead] = planes[:, [np.argmin(dead)]]
+    return planes
+
+
+def rows() -> Iterator[Row]:
+    training = SLIDE.training_spectra(patients=20, each=700)
+    labels = np.unique(training.meta["label"].to_numpy(str), return_inverse=True)[1]
+    yield from (make(training, labels) for make in (pca_lda, forest, svm))
+    yield from baselines(training)
+
+
+def main() -> None:
+    planes = tissue_tile()
+    print(f"Spectra/s on {BANDS.stop - BANDS.start} of {SLIDE.points} points.\n")
+    print("| Work | Peer | Ours | Ours, spectra in rows | Ratio | Target | Same answers |")
+    print("|---" * 7 + "|")
+    with threadpool_limits(1):
+        for row in rows():
+            print(measure(row, planes), flush=True)
+
+
+if __name__ == "__main__":
+    main()
