@@ -26,16 +26,16 @@ class Finder:
 
     def notice(self, change: Change, now: float) -> Iterator[Finding]:
         if isinstance(change, Remark):
-            yield Remark(_printable(change.message), change.level)
+            yield Remark(printable(change.message), change.level)
             return
         path = Path(change.path)
         if isinstance(change, Removed):
             self._pending.pop(path, None)
             if follower := self._sets.get(_set_of(path)):
                 follower.forget(path)
-        elif _printable(change.path) != change.path:
-            if file_role(path) is not Role.IGNORED:
-                yield Remark(f"{_printable(change.path)} is not valid text. Rename it.", "error")
+        elif printable(change.path) != change.path:
+            if path.suffix.lower() not in IGNORED_SUFFIXES:
+                yield Remark(f"{printable(change.path)} is not valid text. Rename it.", "error")
         else:
             self._notice_file(path, Sighting(change, now))
 
@@ -80,9 +80,13 @@ class Finder:
         for path, sighting in list(self._pending.items()):
             settles = 0.0 if path.suffix[1:].isdigit() else UNDECLARED_LENGTH_SETTLES
             if now >= sighting.still_for(settles):
-                del self._pending[path]
-                if self._holds_spectra(path):
-                    yield self.whole_file(path, sighting.stamp)
+                try:
+                    if self._holds_spectra(path):
+                        yield self.whole_file(path, sighting.stamp)
+                    del self._pending[path]
+                except OSError as error:  # a share may fail for a while
+                    if now == inf:
+                        yield Remark(f"{path} cannot be read: {error.strerror}.", "error")
 
     def _holds_spectra(self, path: Path) -> bool:
         follower = self._sets.get(_set_of(path))
@@ -121,5 +125,5 @@ def _is_simulator_record(path: Path) -> bool:
     return path.name in SIMULATOR_RECORDS and all(path.with_name(name).exists() for name in beside)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()

@@ -67,7 +67,7 @@ class Scanner:
         self._folder_rota, self._file_rota = _Rota(), _Rota()
 
     def poll(self, *, everything: bool = False) -> Iterator[Change]:
-        if self.reachable != Path(self.root).is_dir():
+        if self.reachable != os.path.isdir(self.root):  # noqa: PTH112 (Path's can raise)
             self.reachable, everything = not self.reachable, True
             if self.reachable:
                 yield Remark(f"{self.root} is back.")

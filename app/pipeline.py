@@ -1,5 +1,7 @@
 """Wires a source of files to the workers, the journal, the progress display and the viewer."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -7,10 +9,10 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
+from typing import TYPE_CHECKING
 
-from ..acquisition.finder import Finder
+from ..acquisition.finder import Finder, printable
 from ..acquisition.watcher import follow_folder, survey
-from ..models.model import Model, load_model
 from ..spectra.errors import SpectideError
 from ..spectra.spectra import Kind
 from ..spectra.status import Status
@@ -23,6 +25,9 @@ from ..stream.resume import discard_new_run, has_results, past_of
 from .interrupts import stop_requests
 from .progress import Progress, describe
 from .viewer.launch import viewer
+
+if TYPE_CHECKING:
+    from ..models.model import Model
 
 
 @dataclass(frozen=True)
@@ -143,10 +148,14 @@ def _run(
     on_ready: Callable[[], None] = lambda: None,
 ) -> Outcome:
     for path in inputs:
+        if printable(str(path)) != str(path):
+            raise SpectideError(f"{printable(str(path))} is not valid text. Rename it.")
         if path.is_relative_to(run_folder.resolve()):
             raise SpectideError(f"{path} is inside the run folder. Give another folder to -o.")
     with ExitStack() as stack:
-        pool = stack.enter_context(WorkerPool(workers))  # first, as they take longest to start
+        pool = stack.enter_context(WorkerPool(workers))
+        from ..models.model import Model, load_model  # while the workers import it too
+
         loaded = model if isinstance(model, Model) else load_model(model, threads=1)
         journal = stack.enter_context(Journal(run_folder))
         past = past_of(run_folder)

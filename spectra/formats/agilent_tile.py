@@ -6,6 +6,7 @@ Row 0 is the bottom of the picture.
 import math
 import os
 import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,7 +56,8 @@ def wrong_size(path: Path, size: int, points: int, side: int) -> SpectideError:
 
 def is_signed(path: Path) -> bool:
     """Whether the file starts as those of Resolutions Pro do."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(SIGNATURE)) == SIGNATURE
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(SIGNATURE)) == SIGNATURE
+    return False
