@@ -1,15 +1,34 @@
 """The steps that a recipe can name."""
 
 from ..selectors.catalogue import SELECTORS
+from .align import Align
 from .base import Step
 from .baselines import AirPLS, RubberBand
-from .cut import Cut
-from .emsc import EMSC
+from .cut import Bands, Cut
+from .deconvolve import Deconvolve
+from .derivatives import Derivatives
+from .despike import Despike
+from .emsc import EMSC, MSC
+from .integrals import Integrals
+from .intensities import Log, Power, Rank, Scale
+from .mie import MieEMSC
+from .mnf import MNF
+from .modpoly import Polynomial, Spline
 from .normalise import Normalise
+from .offsets import Anchors, Offset
 from .pca import PCA
+from .pls import PLS
+from .quality import Quality
+from .regrid import Bin, Resample
 from .savgol import SavitzkyGolay
+from .vapour import Vapour
+
+_AXIS = (Cut, Bands, Resample, Bin, Align)
+_CLEANING = (Quality, Despike, Vapour, MNF, SavitzkyGolay, Deconvolve)
+_BASELINES = (Offset, Anchors, Polynomial, Spline, AirPLS, RubberBand)
+_SCALING = (Normalise, MSC, EMSC, MieEMSC, Power, Log, Rank)
+_FEATURES = (Scale, Derivatives, Integrals, PCA, PLS)
 
 STEPS: dict[str, type[Step]] = {
-    step.name: step
-    for step in (Cut, EMSC, SavitzkyGolay, AirPLS, RubberBand, Normalise, PCA, *SELECTORS)
+    step.name: step for step in (*_AXIS, *_CLEANING, *_BASELINES, *_SCALING, *_FEATURES, *SELECTORS)
 }

@@ -10,34 +10,50 @@ from ...spectra.errors import SpectideError
 from ..graph.builder import Tensor
 from ..graph.signal import Signal
 from ..settings import Range
-from .bands import point_at, points_in, stretches
+from .bands import part_of, point_at, stretches
 from .base import Step
+from .offsets import without_mean, without_minimum
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Normalise(Step):
-    """Divides by the `vector` length, the `area`, or the `peak` height at the point nearest `at`.
+    """Divides by the `vector` length, the `sum` of magnitudes, the `area` or a `peak` height.
 
-    Length and area are taken over `range`, or the whole axis.
+    `min-max` runs each spectrum from 0 to 1, and `snv` gives it mean 0 and deviation 1. All are
+    taken over `range`, or the whole axis; a peak is the point nearest `at`, or the top of `range`.
     """
 
     name = "normalise"
-    by: Literal["vector", "peak", "area"] = "vector"
+    by: Literal["vector", "peak", "area", "sum", "min-max", "snv"] = "vector"
     at: float | None = None
     range: Range | None = None
 
     def apply(self, signal: Signal) -> Signal:
-        return signal.divided_by(self._size(signal))
-
-    def _size(self, signal: Signal) -> Tensor:
-        if (self.by == "peak") != (self.at is not None) or (self.by == "peak" and self.range):
-            raise SpectideError('by = "peak" needs `at`, such as 1650; the others take `range`.')
+        places = (self.at is not None) + (self.range is not None)
+        if places != 1 if self.by == "peak" else self.at is not None:
+            raise SpectideError(
+                'by = "peak" needs `at`, such as 1650, or else `range`; the others take `range`.'
+            )
         if self.at is not None:
-            return signal.take(np.array([point_at(signal, self.at)])).values
-        part = signal.take(points_in(signal, self.range)) if self.range else signal
-        if self.by == "area":
-            return part.project(trapezoid_weights(part.axis)).values
-        return part.values.sum_of_squares().op("Sqrt")
+            return signal.divided_by(signal.take(np.array([point_at(signal, self.at)])).values)
+        if self.by == "snv":
+            signal = without_mean(signal, self.range)
+        elif self.by == "min-max":
+            signal = without_minimum(signal, self.range)
+        return signal.divided_by(self._size(part_of(signal, self.range)))
+
+    def _size(self, part: Signal) -> Tensor:
+        match self.by:
+            case "area":
+                return part.project(trapezoid_weights(part.axis)).values
+            case "sum":
+                return part.values.op("Abs").reduce("Sum")
+            case "peak" | "min-max":
+                return part.values.reduce("Max")
+            case "snv":
+                return (part.values.sum_of_squares() / part.width).op("Sqrt")
+            case "vector":
+                return part.values.sum_of_squares().op("Sqrt")
 
 
 def trapezoid_weights(axis: Float64) -> Float64:

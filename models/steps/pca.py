@@ -1,8 +1,10 @@
 """Principal component analysis."""
 
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
+from msgspec import Meta
 from scipy.linalg import eigh
 
 from ...spectra.arrays import Array, Float64
@@ -41,21 +43,37 @@ def principal_components(values: Array, most: int) -> Components:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class PCA(Step):
-    """Scores on the first `components` principal components."""
+    """Scores on the first principal components.
+
+    `components` is a number, a share of the variance to explain, "kaiser" (those with more than
+    the mean variance of a point) or "scree" (those ahead of the elbow in the variances).
+    """
 
     name = "pca"
     reduces = True
-    components: Count = 10
+    components: Count | Annotated[float, Meta(gt=0, lt=1)] | Literal["kaiser", "scree"] = 10
 
     def learn(self, data: Examples) -> None:
-        if self.components > len(data.axis):
+        most = self.components if isinstance(self.components, int) else len(data.axis)
+        if most > len(data.axis):
             raise SpectideError(
-                f"components = {self.components} is more than the {len(data.axis)} points at "
-                "this step."
+                f"components = {most} is more than the {len(data.axis)} points at this step."
             )
-        self.components_ = principal_components(data.values, self.components)
-        if not len(self.components_.variances):
+        found = principal_components(data.values, most)
+        if not len(found.variances):
             raise SpectideError("the spectra are all the same at this step.")
+        kept = slice(max(self._count(found.variances, len(data.axis)), 1))
+        self.components_ = Components(found.mean, found.loadings[kept], found.variances[kept])
+
+    def _count(self, variances: Float64, points: int) -> int:
+        if isinstance(self.components, int):
+            return self.components
+        if isinstance(self.components, float):
+            return int(np.searchsorted(variances.cumsum(), self.components * variances.sum())) + 1
+        if self.components == "kaiser":
+            return int((variances >= variances.sum() / points).sum())
+        chord = np.linspace(variances[0], variances[-1], len(variances))
+        return int((chord - variances).argmax())
 
     def apply(self, signal: Signal) -> Signal:
         loadings = self.components_.loadings

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy.sparse import block_diag, csr_array
 
+from ...spectra.arrays import Float64
 from ...spectra.errors import SpectideError
 from ..graph.signal import Signal
 from ..settings import Count, Order
@@ -27,18 +28,21 @@ class SavitzkyGolay(Step):
     derivative: Order = 0
 
     def apply(self, signal: Signal) -> Signal:
+        return signal.map(self.matrix(signal.axis))
+
+    def matrix(self, axis: Float64) -> csr_array:
         if self.window % 2 == 0 or not self.derivative <= self.order < self.window:
             raise SpectideError(
                 f"window = {self.window}, order = {self.order}, derivative = {self.derivative} "
                 "will not do. The window must be odd and above the order, and the order at least "
                 "the derivative."
             )
-        if self.window > signal.width:
+        if self.window > len(axis):
             raise SpectideError(
-                f"window = {self.window} is wider than the {signal.width} points at this step."
+                f"window = {self.window} is wider than the {len(axis)} points at this step."
             )
-        filters = [self._filter(part.stop - part.start) for part in stretches(signal.axis)]
-        return signal.map(csr_array(block_diag(filters)))
+        filters = [self._filter(part.stop - part.start) for part in stretches(axis)]
+        return csr_array(block_diag(filters))
 
     def _filter(self, points: int) -> csr_array:
         window = min(self.window, points)

@@ -1,20 +1,39 @@
 """What every step in the catalogue must do. A new step is tested by being listed there."""
 
+import pickle
 from functools import cache
 
 import numpy as np
 import onnx
+import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 
 import spectide
 from spectide.models.recipe import load_recipe
 from spectide.models.steps.catalogue import STEPS
+from tests.models import selector_settings
 from tests.models.data import AXIS, fitted, stock, tissue
 
 # Only for a step whose defaults do not suit tissue spectra, or do nothing to them.
-SETTINGS = {}
-TRAINING, NEW = tissue(120), tissue(37, seed=1)
+SETTINGS = {
+    "align": {"ranges": [[1830, 1900]]},
+    "bands": {"at": [1080, 1240, 1400, 1545, 1650]},
+    "despike": {"threshold": 2},
+    **selector_settings.SETTINGS,
+}
+SMOOTHING = {"step": "savgol", "window": 5}
+JUDGES = {"quality"}  # they give statuses, and leave the values as they are
+
+
+def humid(spectra):
+    lines = np.isin(AXIS, (1506, 1558, 1618, 1698, 1734, 1774))
+    amounts = np.random.default_rng(len(spectra)).normal(0, 0.01, (len(spectra), 1))
+    return spectide.Spectra(spectra.values + amounts * lines, AXIS, spectra.meta)
+
+
+TRAINING, NEW = humid(tissue(120)), humid(tissue(37, seed=1))
 
 every_step = pytest.mark.parametrize("name", STEPS)
 
@@ -39,7 +58,7 @@ def test_changes_the_spectra_and_leaves_its_input_alone(name):
     assert np.array_equal(NEW.values, before)
     assert result.values.dtype == np.float32
     assert np.isfinite(result.values).all()
-    assert not np.array_equal(result.values, before)
+    assert np.array_equal(result.values, before) == (name in JUDGES)
 
 
 @every_step
@@ -77,20 +96,48 @@ def test_bad_spectra_get_no_label_and_do_not_spread(name):
 
 
 @every_step
-def test_fitting_again_gives_the_same_model(name):
-    again = fitted(TRAINING, [entry(name)])
-    np.testing.assert_array_equal(again.transform(NEW).values, model_of(name).transform(NEW).values)
+def test_is_a_scikit_learn_transformer_that_agrees_with_the_model(name):
+    """It is fitted a second time here, so this also shows that fitting is repeatable."""
+    settings = SETTINGS.get(name, {})
+    step = STEPS[name](**settings)
+    with pytest.raises(NotFittedError):
+        step.transform(NEW)
+    before = step.get_params()
+    assert step.fit(TRAINING, TRAINING.meta["label"]) is step
+    assert step.get_params() == clone(step).get_params() == before
+
+    table = pd.DataFrame(NEW.values, columns=AXIS.astype(str)).iloc[:, ::-1]
+    result, expected = (
+        pickle.loads(pickle.dumps(step)).transform(table),
+        model_of(name).transform(NEW),
+    )
+    np.testing.assert_array_equal(result.to_numpy(), expected.values)
+    np.testing.assert_array_equal(result.columns, expected.axis)
+    assert len(step.get_feature_names_out()) == len(expected.axis)
+
+
+@every_step
+def test_settings_are_checked_at_fit(name):
+    for setting in STEPS[name]().get_params():
+        step = STEPS[name]().set_params(**{setting: {"no": "good"}})
+        with pytest.raises(spectide.SpectideError, match=f"{setting} = .* will not do"):
+            step.fit(TRAINING, TRAINING.meta["label"])
+
+
+@cache
+def smoothed():
+    model = fitted(TRAINING, [SMOOTHING])
+    return model.transform(TRAINING), model.transform(NEW)
 
 
 @every_step
 def test_folding_with_other_steps_changes_nothing(name):
     """The chain, folded into one graph, against its steps run one by one."""
-    steps = [{"step": "savgol", "window": 5}, entry(name), {"step": "normalise"}]
-    training, new = TRAINING, NEW
-    for step in steps:
-        alone = fitted(training, [step])
-        training, new = alone.transform(training), alone.transform(new)
-    close(fitted(TRAINING, steps).transform(NEW).values, new.values)
+    training, new = smoothed()
+    step = STEPS[name](**SETTINGS.get(name, {})).fit(training, training.meta["label"])
+    values = step.transform(new).to_numpy()
+    expected = values / np.linalg.norm(values, axis=1, keepdims=True)
+    close(fitted(TRAINING, [SMOOTHING, entry(name), "normalise"]).transform(NEW).values, expected)
 
 
 @every_step
