@@ -50,7 +50,8 @@ class Step(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         spectra = as_spectra(X)
         twin.learn(_examples(spectra, y, groups))
         result = twin.apply(Signal.raw(spectra.axis, spectra.unit))
-        vars(self).update({k: v for k, v in vars(twin).items() if k not in settings})
+        for learnt in vars(twin).keys() - settings.keys():
+            setattr(self, learnt, getattr(twin, learnt))
         self.n_features_in_ = len(spectra.axis)
         self._given = (spectra.axis, spectra.kind, spectra.unit)
         self._result = (result.axis, result.unit)
@@ -96,7 +97,7 @@ def _plain(setting: Any) -> Any:
 
 def _examples(spectra: Spectra, y: Any, groups: Any) -> Examples:
     """Without the spectra that are not finite, such as those that a quality test rejected."""
-    usable = np.isfinite(spectra.values).all(axis=1)
+    usable = np.asarray(np.isfinite(spectra.values).all(axis=1))
     if not usable.any():
         raise SpectideError("X has no spectrum whose values are all finite. Cut it to a range.")
 

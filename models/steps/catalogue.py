@@ -23,12 +23,12 @@ from .regrid import Bin, Resample
 from .savgol import SavitzkyGolay
 from .vapour import Vapour
 
-_AXIS = (Cut, Bands, Resample, Bin, Align)
-_CLEANING = (Quality, Despike, Vapour, MNF, SavitzkyGolay, Deconvolve)
-_BASELINES = (Offset, Anchors, Polynomial, Spline, AirPLS, RubberBand)
-_SCALING = (Normalise, MSC, EMSC, MieEMSC, Power, Log, Rank)
-_FEATURES = (Scale, Derivatives, Integrals, PCA, PLS)
-
-STEPS: dict[str, type[Step]] = {
-    step.name: step for step in (*_AXIS, *_CLEANING, *_BASELINES, *_SCALING, *_FEATURES, *SELECTORS)
-}
+_KINDS: tuple[type[Step], ...] = (
+    *(Cut, Bands, Resample, Bin, Align),
+    *(Quality, Despike, Vapour, MNF, SavitzkyGolay, Deconvolve),
+    *(Offset, Anchors, Polynomial, Spline, AirPLS, RubberBand),
+    *(Normalise, MSC, EMSC, MieEMSC, Power, Log, Rank),
+    *(Scale, Derivatives, Integrals, PCA, PLS),
+    *SELECTORS,
+)
+STEPS = {step.name: step for step in _KINDS}

@@ -27,14 +27,14 @@ class EMSC(Step):
     `interferents`, then removes those and divides by the multiple (Martens and Stark 1991).
 
     A file of several spectra of an interferent gives their mean and `interferent_components`
-    principal components. `weights` multiply the residuals in the fit.
+    principal components (three, if not set). `weights` multiply the residuals in the fit.
     """
 
     name = "emsc"
     order: Order = 2
     reference: SpectrumFile | None = None
     interferents: SpectrumFile | tuple[SpectrumFile, ...] | None = None
-    interferent_components: Annotated[int, Meta(ge=0, le=50)] = 3
+    interferent_components: Annotated[int, Meta(ge=0, le=50)] | None = None
     weights: SpectrumFile | tuple[Weighted, ...] | None = None
 
     def learn(self, data: Examples) -> None:
@@ -50,10 +50,11 @@ class EMSC(Step):
     def _interferent(self, file: str, data: Examples) -> Float64:
         spectra = read_reference(file, data)
         shapes = spectra.mean(axis=0, keepdims=True)
-        if len(spectra) > 1 and self.interferent_components:
+        most = 3 if self.interferent_components is None else self.interferent_components
+        if len(spectra) > 1 and most:
             # Without the mean's own direction, which a varying thickness would give again.
             rest = spectra - spectra @ np.linalg.pinv(shapes) @ shapes + shapes
-            found = principal_components(rest, self.interferent_components)
+            found = principal_components(rest, most)
             shapes = np.vstack([shapes, found.loadings])
         return np.asarray(shapes.T / (np.linalg.norm(shapes, axis=1) + np.finfo(float).tiny))
 

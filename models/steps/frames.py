@@ -67,7 +67,7 @@ class WithAxis(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _axis_of(columns: "pd.Index[Any]") -> Float64 | None:
-    axis = np.asarray(pd.to_numeric(columns, errors="coerce"), np.float64)
+    axis = np.asarray(pd.to_numeric(pd.Series(columns), errors="coerce"), np.float64)
     text = np.isnan(axis)
     if text.all() or np.array_equal(axis, np.arange(len(axis))):
         return None

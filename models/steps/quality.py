@@ -113,7 +113,7 @@ class Quality(Step):
             quiet = self._quiet(signal)
             _require_points(quiet.width >= FEWEST_POINTS, "quiet_range")
             line = polynomials(quiet.axis, 1)
-            noise = quiet.map(Linear.removing(line, np.linalg.pinv(line))).values
+            noise = quiet.map(Linear.removing(line, np.asarray(np.linalg.pinv(line)))).values
             return height / (noise.sum_of_squares() / (quiet.width - 2)).op("Sqrt")
         if test == "vapour":
             stride = line_stride(signal.axis)

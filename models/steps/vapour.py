@@ -80,7 +80,8 @@ class Vapour(Step):
         rippling = varying @ ripples.T
         found = principal_components(rippling, 2)
         first, second = np.r_[found.variances, 0, 0][:2]
-        if first <= ABOVE_NOISE * second:
+        # One spike in one spectrum also stands above the noise, but it is no forest of lines.
+        if first <= ABOVE_NOISE * second or 1 / np.sum(found.loadings[0] ** 4) < FEWEST_POINTS:
             return nothing
         scores = rippling @ found.loadings[0]
         lines = scores @ varying / (scores @ scores)

@@ -33,10 +33,23 @@ def test_a_spike_becomes_scipys_median_and_the_rest_stays(at, height):
 
 def test_despiking_keeps_narrow_bands_and_takes_spikes_up_to_half_its_window():
     sharp = SPECTRA.values + 50 * band(1002, 4) + 50 / (1 + ((AXIS - 1303) / 5) ** 2)
-    np.testing.assert_allclose(Despike().fit_transform(sharp), sharp, atol=1e-5)
+    np.testing.assert_allclose(Despike().fit(SPECTRA.values).transform(sharp), sharp, atol=1e-5)
     spiked = SPECTRA.values.copy()
     spiked[:, 20:23] += 5
-    np.testing.assert_allclose(Despike(window=7).fit_transform(spiked), SPECTRA.values, atol=0.02)
+    result = Despike(window=7).fit(SPECTRA.values).transform(spiked)
+    np.testing.assert_allclose(result, SPECTRA.values, atol=0.02)
+
+
+def test_despiking_real_raman_spectra_spares_phenylalanine(samples):
+    """At this spacing its band is two points wide."""
+    real = spectide.read(samples / "labelled/raman_chondro_map.csv")
+    step, new = Despike().fit(real.values[::2]), real.values[1::2]
+    rows = np.arange(len(new))
+    spiked = new.copy()
+    spiked[rows, rows % 90 + 120] += new.max(axis=1)
+    errors = np.abs(step.transform(spiked) - new)
+    assert errors[:, np.abs(real.axis - 1002) < 10].max() < 0.01
+    assert (errors.max(axis=1) < 0.15 * new.max(axis=1)).all()
 
 
 def test_a_flat_spectrum_or_a_wide_spike_is_finite_and_gets_no_label():

@@ -104,5 +104,7 @@ def test_vapour_lines_are_learnt_from_the_training_data(air):
 
 
 def test_dry_spectra_are_left_alone(air):
-    for dry in (air[0], tissue(60, noise=0), tissue(12)):
+    spiked = tissue(60)
+    spiked.values[3, 180] += 1
+    for dry in (air[0], tissue(60, noise=0), tissue(12), spiked):
         np.testing.assert_array_equal(Vapour().fit_transform(dry), dry.values)
