@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..spectra.axes import describe_axis
 
 if TYPE_CHECKING:
+    from ..models.card import Validation
     from ..models.model import Model
     from ..spectra.spectra import Spectra
     from ..stream.run import Run
@@ -49,20 +50,38 @@ def describe_model(model: Model) -> Iterator[Line]:
     for step in card.recipe["steps"]:
         yield "Step", describe_part(step)
     yield "Classifier", describe_part(card.recipe["classifier"])
-    if (validation := card.validation) is None:
+    for candidate in training.candidates:
+        if candidate.chosen:
+            yield "Chosen", candidate.name
+    if card.validation is None:
         yield "Validation", "none"
     else:
-        yield "Validation", validation.method
-        yield "Accuracy", f"{validation.balanced_accuracy:.3f}, balanced, per spectrum"
-        yield "Statuses", _counted(validation.statuses)
+        yield from _describe_validation("Validation", card.validation, training.group)
+    for test in card.tests:
+        yield from _describe_validation("Test", test, training.group)
     for warning in training.warnings:
         yield "Warning", warning
     yield "Digest", model.digest
 
 
+def _describe_validation(heading: str, found: Validation, group: str | None) -> Iterator[Line]:
+    yield heading, found.method
+    for unit, figures in ("spectrum", found.per_spectrum), (group, found.per_group):
+        if figures is not None:
+            share = figures.balanced_accuracy
+            interval = f"95% interval {share.low:.2f} to {share.high:.2f}"
+            yield "Accuracy", f"{share.value:.3f}, balanced, per {unit} ({interval})"
+    if found.optimistic_accuracy is not None:
+        yield "Optimistic", f"{found.optimistic_accuracy:.3f}, with features selected on all data"
+    if (shuffled := found.permutation) is not None:
+        yield "Shuffled", f"{shuffled.mean:.3f} over {shuffled.count}, p = {shuffled.p_value:.2g}"
+    yield "Statuses", _counted(found.statuses)
+
+
 def describe_part(part: Mapping[str, Any]) -> str:
     name, *settings = part.items()
-    return f"{name[1]} {', '.join(f'{key} = {value}' for key, value in settings)}".rstrip()
+    given = ", ".join(f"{key} = {value}" for key, value in settings if value != [])
+    return f"{name[1]} ({given})" if given else str(name[1])
 
 
 def describe_run(run: Run) -> Iterator[Line]:

@@ -1,6 +1,8 @@
 """What `spectide train` does around the training: progress, files and a summary."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -8,6 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from ..models.model import Model
+from ..models.recipe import RecipeSource
 from ..models.training import train
 from ..spectra.errors import SpectideError
 from ..spectra.files import write_whole
@@ -15,7 +18,17 @@ from ..spectra.spectra import Spectra
 from .describing import describe_model, show
 from .reports.model_report import model_report
 
-SUMMARY_FIELDS = ("format", "classes", "colours", "kind", "recipe", "versions", "validation")
+SUMMARY_FIELDS = (
+    "format",
+    "classes",
+    "colours",
+    "kind",
+    "recipe",
+    "versions",
+    "validation",
+    "tests",
+)
+LOG_EVERY = 10.0  # seconds
 
 
 def check_target(model: Path, inputs: Iterable[Path]) -> None:
@@ -28,24 +41,39 @@ def check_target(model: Path, inputs: Iterable[Path]) -> None:
 
 
 def train_to_files(
-    spectra: Spectra, recipe: str, label: str, group: str | None, path: Path
+    spectra: Spectra,
+    recipe: RecipeSource,
+    label: str,
+    group: str | None,
+    path: Path,
+    test: Spectra | None = None,
 ) -> None:
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Training", total=None)
-        model = train(
-            spectra,
-            recipe,
-            label=label,
-            group=group,
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
-        )
+    with _shown_progress() as progress:
+        model = train(spectra, recipe, label=label, group=group, test=test, progress=progress)
     report, summary = _companions(path)
     model.save(path)
     write_whole(summary, _summary(model))
-    write_whole(report, model_report(model, path.name).encode())
+    write_whole(report, model_report(model, path.name, spectra).encode())
     notes = [("Note", note) for note in spectra.notes]
     show([*describe_model(model), *notes, ("Wrote", f"{path}, {report} and {summary}")])
+
+
+@contextmanager
+def _shown_progress() -> Iterator[Callable[[int, int], None]]:
+    """A bar in a terminal; in a log, a line now and then."""
+    console = Console(stderr=True)
+    logged_at = time.monotonic()
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Training", total=None)
+
+        def update(done: int, total: int) -> None:
+            nonlocal logged_at
+            bar.update(task, completed=done, total=total)
+            if not console.is_terminal and time.monotonic() - logged_at >= LOG_EVERY:
+                console.print(f"Training: {done} of {total} fits done")
+                logged_at = time.monotonic()
+
+        yield update
 
 
 def _companions(model: Path) -> tuple[Path, Path]:

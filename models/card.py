@@ -100,6 +100,7 @@ class Selection(Struct):
     step: str
     unit: str
     ranges: list[tuple[float, float]]
+    derivative: int = 0  # where the choice was among a spectrum's joined derivatives
 
 
 class Candidate(Struct):

@@ -20,6 +20,7 @@ from .graph.builder import Output
 from .graph.signal import Signal
 from .graph.verdict import verdict
 from .recipe import Recipe
+from .running import output_of, program_for, through
 from .runtime.program import Program
 from .settings import blamed
 from .steps.base import Step
@@ -72,7 +73,7 @@ class Fitted:
         features = through(self.steps[spectral:], spectrum)
         probability = tempered_in_graph(self.classifier.apply(features), self.temperature)
         answers, reasons = verdict(probability, raw.classes, self.threshold)
-        answers |= {"preprocessed": _output(spectrum), "features": _output(features)}
+        answers |= {"preprocessed": output_of(spectrum), "features": output_of(features)}
         return signal.graph.finish(answers), reasons
 
 
@@ -163,7 +164,7 @@ def _screened(signal: Signal, data: Examples, known: int) -> tuple[Examples, Arr
     """The spectra that pass the findings after the first `known`, and why each other did not."""
     findings = {f"finding {n}": found for n, found in enumerate(signal.graph.findings[known:])}
     outputs = {name: Output(f.condition.cast(np.uint8), np.uint8) for name, f in findings.items()}
-    outputs["values"] = _output(signal)
+    outputs["values"] = output_of(signal)
     results = Program(signal.graph.finish(outputs), list(outputs))(data.values)
     reasons = np.full(len(data), "", object)
     for name, found in reversed(findings.items()):
@@ -189,16 +190,6 @@ def _without(data: Examples, reasons: Array) -> Examples:
     return data[np.flatnonzero(kept)]
 
 
-def program_for(signal: Signal) -> Program:
-    return Program(signal.graph.finish({"values": _output(signal)}), ["values"])
-
-
-def through(steps: Sequence[Step], signal: Signal) -> Signal:
-    for step in steps:
-        signal = step.apply(signal)
-    return signal
-
-
 def _first_reducing(steps: Sequence[Step]) -> int:
     return next((index for index, step in enumerate(steps) if step.reduces), len(steps))
 
@@ -207,7 +198,3 @@ def _finite(values: Float32) -> Float32:
     if (broken := np.flatnonzero(~np.isfinite(values).all(axis=1))).size:
         raise UnusableSpectraError(broken)
     return values
-
-
-def _output(signal: Signal) -> Output:
-    return Output(signal.values, np.float32, signal.width)

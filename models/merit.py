@@ -15,7 +15,7 @@ BINS = 10
 
 
 def figures(probability: Array, truth: Indices, units: Indices, seed: int) -> Figures:
-    """A row of NaN is an answer withheld, which counts as wrong. Each class is set against the rest.
+    """Each class against the rest. A row of NaN is an answer withheld, and counts as wrong.
 
     Intervals come from the Bayesian bootstrap (Rubin 1981) of the units, in which no class can
     go missing.

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -10,15 +10,18 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from ..spectra.errors import SpectideError
+from ..spectra.spectra import Kind
+from .auto import Auto
+from .candidates import modality_of, shared_steps
 from .card import Colour
 from .classifiers.base import Classifier
 from .classifiers.catalogue import CLASSIFIERS
+from .examples import Examples
+from .recipes.names import named_recipe
 from .schemes import Scheme
 from .settings import Share, blamed, checked, one_of
 from .steps.base import Step
 from .steps.catalogue import STEPS
-
-NAMED = Path(__file__).with_name("recipes")
 
 Part = TypeVar("Part", Step, Classifier)
 
@@ -52,6 +55,21 @@ class Recipe:
     calibrate: bool | None  # None: where there is a group column
     substrate_bands: tuple[float, ...]
 
+    def with_budget(self, seconds: float) -> "Recipe":
+        if not isinstance(self.classifier, Auto):
+            raise SpectideError("A budget is only for the recipe auto. Leave it out.")
+        return replace(
+            self, classifier=replace(self.classifier, **checked(Auto, {"budget": seconds}))
+        )
+
+    def suited_to(self, data: Examples, kind: Kind) -> "Recipe":
+        """With what `auto` leaves to the data filled in. It does not look at the labels."""
+        if not isinstance(self.classifier, Auto):
+            return self
+        modality = self.classifier.modality or modality_of(data, kind)
+        steps = self.steps or shared_steps(data, modality)
+        return replace(self, steps=steps, classifier=replace(self.classifier, modality=modality))
+
     def as_dict(self) -> dict[str, Any]:
         """With every default filled in. `load_recipe` takes it back."""
         whole = {
@@ -65,10 +83,6 @@ class Recipe:
 RecipeSource = Recipe | Mapping[str, Any] | str | PathLike[str]
 
 
-def named_recipes() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(NAMED.glob("*.toml"))}
-
-
 def load_recipe(source: RecipeSource) -> Recipe:
     if isinstance(source, Recipe):
         return source
@@ -79,7 +93,7 @@ def load_recipe(source: RecipeSource) -> Recipe:
     if not path.is_file():
         if path.suffix or len(path.parts) > 1:
             raise SpectideError(f"There is no recipe file {path}.")
-        path = named_recipes()[one_of(source, named_recipes(), "recipe")]
+        path = named_recipe(source)
     with blamed(f"Recipe {source}"):
         try:
             return _build(tomllib.loads(path.read_text(encoding="utf-8-sig")))
@@ -100,7 +114,7 @@ def _build(given: Mapping[str, Any]) -> Recipe:
         with blamed(f"step {number}"):
             steps.append(_part(entry, "step", STEPS, "step"))
     with blamed("classifier"):
-        classifier = _part(written.classifier, "name", CLASSIFIERS, "classifier")
+        classifier = _part(written.classifier, "name", {**CLASSIFIERS, "auto": Auto}, "classifier")
     with blamed("validation"):
         asked = written.validation
         scheme = Scheme(**checked(Scheme, {"method": asked} if isinstance(asked, str) else asked))

@@ -46,6 +46,7 @@ def train(
         )
     with blamed("The test set"):
         independent = None if test is None else independent_set(test, data)
+    recipe = recipe.suited_to(data.examples, data.kind)
     rehearse(recipe, data.examples)
 
     prefitted = getattr(recipe.classifier, "prefitted", False)
@@ -97,11 +98,15 @@ def _validated(
     grouping = f"grouped by {data.group}" if data.group else "of independent spectra"
     method, folds = scheme.splits(examples)
     held = hold_out(recipe, examples, folds, tick)
-    reported = held.cross_calibrated(examples, threshold) if calibrate else held
-    validation = summary(f"{method}, {grouping}", reported, examples)
+    answers, crossed = held, None
     if calibrate:
         temperature = held.temperature(examples, threshold, without=np.empty(0, np.intp))
         fitted = replace(fitted, temperature=temperature)
+        answers, crossed = (
+            held.at(temperature, threshold),
+            held.cross_calibrated(examples, threshold),
+        )
+    validation = summary(f"{method}, {grouping}", answers, examples, crossed)
     if selections(fitted):
         classifier_alone = replace(recipe, steps=())
         validation.optimistic_accuracy = plain_accuracy(classifier_alone, fitted.features, folds)

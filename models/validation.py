@@ -79,12 +79,18 @@ def hold_out(
     )
 
 
-def summary(method: str, held: HeldOut, data: Examples) -> Validation:
+def summary(
+    method: str, held: HeldOut, data: Examples, crossed: HeldOut | None = None
+) -> Validation:
+    """Statuses and calibration come from `crossed`, if given. ROC curves cannot: they rank all the
+    answers together, and so need them at one temperature.
+    """
     truth, units = data.labels[held.rows], units_of(data)[held.rows]
     per_spectrum = figures(held.probability, truth, units, data.seed)
     per_group = None
     if data.groups is not None:
         per_group = figures(*_pooled(held, truth, units), data.seed)
+    held = crossed or held
     sure = held.status == Status.OK
     right = held.probability.argmax(axis=1) == truth
     labelled = held.status <= Status.UNCERTAIN

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 import spectide
 from spectide.models.examples import Examples
 from spectide.models.folds import groups_per_class, held_out_folds
-from spectide.models.recipe import load_recipe, named_recipes
+from spectide.models.recipe import load_recipe
+from spectide.models.recipes.names import named_recipes
 from tests.models.data import AXIS, TISSUE, fitted, tissue
 
 RECIPE = {"steps": TISSUE, "classifier": "lda"}

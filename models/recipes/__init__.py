@@ -1,0 +1,1 @@
+"""The named recipes, as the TOML files that a user would write."""
