@@ -16,6 +16,7 @@ if unknown := set(sys.argv[1:]) - set(NAMES):
 environment = {
     k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 }
+environment["ORT_DISABLE_TELEMETRY"] = "1"
 failed = False
 for name in sys.argv[1:] or NAMES:
     print(f"\n## {name}\n", flush=True)

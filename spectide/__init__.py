@@ -1,5 +1,6 @@
 """Classify infrared spectra while the instrument measures them."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from .spectra.reading import read
     from .spectra.spectra import Spectra
     from .stream.run import Run, open_run
+
+# onnxruntime reports its use to Microsoft unless this is set before it is first imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
     "Model",

@@ -14,6 +14,8 @@ from ...spectra.errors import SpectideError
 from .. import kernels
 from .protos import DOMAIN, ML_DOMAIN, ancestors, as_model
 
+onnxruntime.disable_telemetry_events()  # for a program that imported it ahead of Spectide
+
 # A node in our domain is named after its module. That has `prepare(*constant_inputs,
 # **attributes)`, which checks them and returns a function of one (features, spectra) array.
 # Numba is imported only for a model that needs it.

@@ -120,3 +120,11 @@ def test_running_a_model_needs_no_scikit_learn(model, tmp_path):
     )
     command = [sys.executable, "-c", script, tmp_path / "model.onnx"]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "False\n"
+
+
+def test_onnxruntimes_telemetry_is_off_before_it_is_imported():
+    script = (
+        "import os, sys; del os.environ['ORT_DISABLE_TELEMETRY']; import spectide;"
+        "print(os.environ.get('ORT_DISABLE_TELEMETRY'), 'onnxruntime' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 False\n"
