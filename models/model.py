@@ -7,7 +7,6 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-import onnx
 from google.protobuf.message import DecodeError
 
 from ..spectra.arrays import Float64
@@ -18,6 +17,7 @@ from .binding import Binding
 from .card import FORMAT, KEY, Card, Versioned
 from .prediction import Prediction
 from .probes import replay_probes
+from .runtime.onnx_messages import ModelProto
 from .runtime.program import Program
 from .runtime.protos import ANSWERS, refuse_outside_data
 
@@ -29,7 +29,7 @@ class Model:
         self.content = content
         self._threads = threads
         try:
-            proto = onnx.load_model_from_string(content)
+            proto = ModelProto.FromString(content)
         except DecodeError:
             raise SpectideError("it is not an ONNX file, or it is cut short.") from None
         self.card = _card(proto)
@@ -118,7 +118,7 @@ def load_model(source: str | PathLike[str] | bytes, threads: int | None = None) 
         raise SpectideError(f"Cannot use {name}: {error}") from error.__cause__
 
 
-def _card(proto: onnx.ModelProto) -> Card:
+def _card(proto: ModelProto) -> Card:
     text = {entry.key: entry.value for entry in proto.metadata_props}.get(KEY)
     if text is None:
         raise SpectideError("it is not a Spectide model. Make one with `spectide train`.")

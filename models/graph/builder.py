@@ -105,6 +105,12 @@ class Graph:
             self._nodes.append(node)
         return self._known[key]
 
+    def second_output(self, first: Tensor) -> Tensor:
+        """Of the node that makes `first`."""
+        node = next(node for node in self._nodes if node.output[0] == first.name)
+        node.output[1:] = [f"{first.name}_second"]
+        return Tensor(self, node.output[1])
+
     def flag(self, condition: Tensor, status: Status, reason: str) -> None:
         """Of several findings with one status, the first flagged is reported."""
         self.findings.append(Finding(condition, status, reason))

@@ -1,6 +1,6 @@
 """The TreeEnsemble operator, for many spectra at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,22 +15,22 @@ SUM = 1
 def prepare(
     *,
     aggregate_function: int,
-    leaf_targetids: Sequence[int],
+    leaf_targetids: Array,
     leaf_weights: Float32,
     n_targets: int,
-    nodes_falseleafs: Sequence[int],
-    nodes_falsenodeids: Sequence[int],
-    nodes_featureids: Sequence[int],
+    nodes_falseleafs: Array,
+    nodes_falsenodeids: Array,
+    nodes_featureids: Array,
     nodes_modes: Array,
     nodes_splits: Float32,
-    nodes_trueleafs: Sequence[int],
-    nodes_truenodeids: Sequence[int],
-    tree_roots: Sequence[int],
+    nodes_trueleafs: Array,
+    nodes_truenodeids: Array,
+    tree_roots: Array,
 ) -> Callable[[Float32], Float32]:
     count = len(nodes_splits)
     is_leaf = np.array([nodes_trueleafs, nodes_falseleafs], bool).T
     children = np.array([nodes_truenodeids, nodes_falsenodeids], np.int64).T
-    features, targets, roots = map(np.array, (nodes_featureids, leaf_targetids, tree_roots))
+    features, targets, roots = nodes_featureids, leaf_targetids, tree_roots
 
     # The kernel checks no index, and would never leave a loop among the nodes.
     lowest = np.where(is_leaf, 0, np.arange(count)[:, None] + 1)

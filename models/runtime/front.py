@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from onnx import NodeProto
 
 from ...spectra.arrays import Array, Float32, Indices
 from ...spectra.axes import Resampling
+from .onnx_messages import NodeProto, TensorProto, to_array
 from .protos import INPUT
 
 MOST_RUNS = 4  # with more gaps than this among the points, copying them together is quicker
@@ -25,7 +25,7 @@ class Product:
 
 
 def split_front(
-    nodes: Sequence[NodeProto], constants: Mapping[str, Array]
+    nodes: Sequence[NodeProto], constants: Mapping[str, TensorProto]
 ) -> tuple[list[Product], list[NodeProto]]:
     """Every path from the input starts Transpose, Gather, MatMul. Returns those, and the rest."""
     raw: set[str] = set()
@@ -35,9 +35,9 @@ def split_front(
         if node.op_type == "Transpose" and node.input[0] == INPUT:
             raw.add(node.output[0])
         elif node.op_type == "Gather" and node.input[0] in raw:
-            gathered[node.output[0]] = constants[node.input[1]]
+            gathered[node.output[0]] = to_array(constants[node.input[1]])
         elif node.op_type == "MatMul" and node.input[1] in gathered:
-            weights = constants[node.input[0]]
+            weights = to_array(constants[node.input[0]])
             products.append(Product(node.output[0], gathered[node.input[1]], weights))
         else:
             rest.append(node)

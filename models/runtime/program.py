@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
-from onnx import GraphProto, helper, numpy_helper
 from threadpoolctl import ThreadpoolController
 
 from ...spectra.arrays import Array, Float32
 from ...spectra.axes import Resampling
 from .front import Front, points_used, split_front
+from .onnx_messages import GraphProto, dtype_of
 from .protos import ancestors
 from .stages import plan
 
@@ -24,16 +24,13 @@ class Program:
 
     def __init__(self, graph: GraphProto, outputs: Sequence[str], threads: int | None = None):
         nodes = ancestors(list(graph.node), outputs)
-        needed = {name for node in nodes for name in node.input}
-        constants = {
-            c.name: numpy_helper.to_array(c) for c in graph.initializer if c.name in needed
-        }
+        constants = {constant.name: constant for constant in graph.initializer}
         self._products, rest = split_front(nodes, constants)
         self._stages = plan(rest, constants, outputs)
         self._threads = threads or _cores()
         self._outputs = {o.name: o.type.tensor_type for o in graph.output if o.name in outputs}
         matrices = [constants.get(node.input[0]) for node in rest if node.op_type == "MatMul"]
-        self._widest = max((len(m) for m in matrices if m is not None), default=1)
+        self._widest = max((m.dims[0] for m in matrices if m and m.dims), default=1)
         self.points = points_used(self._products)
 
     def front(self, resampling: Resampling) -> Front:
@@ -54,7 +51,7 @@ class Program:
         results = {
             name: np.empty(
                 (len(values), *(size.dim_value for size in declared.shape.dim[1:])),
-                helper.tensor_dtype_to_np_dtype(declared.elem_type),
+                dtype_of(declared.elem_type),
             )
             for name, declared in self._outputs.items()
         }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
+from .onnx_messages import GraphProto, ModelProto, NodeProto, TensorProto
 
 INPUT = "spectra"
 ANSWERS = ("probability", "label", "confidence", "status", "reason")
@@ -15,8 +15,10 @@ IR_VERSION = 9
 def as_model(graph: GraphProto) -> ModelProto:
     """Imports only the operator sets in use, so that older runtimes can open simpler models."""
     domains = sorted({"", *(node.domain for node in graph.node)})
-    opsets = [helper.make_opsetid(domain, OPSETS[domain]) for domain in domains]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+    model = ModelProto(graph=graph, ir_version=IR_VERSION)
+    for domain in domains:
+        model.opset_import.add(domain=domain, version=OPSETS[domain])
+    return model
 
 
 def ancestors(nodes: Sequence[NodeProto], names: Iterable[str]) -> list[NodeProto]:

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any
 
 import onnxruntime
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from ...spectra.arrays import Array, Float32
 from ...spectra.errors import SpectideError
 from .. import kernels
+from .onnx_messages import GraphProto, NodeProto, TensorProto, to_array, value_of
 from .protos import DOMAIN, ML_DOMAIN, ancestors, as_model
 
 onnxruntime.disable_telemetry_events()  # for a program that imported it ahead of Spectide
@@ -30,7 +29,7 @@ class Stage:
 
 
 def plan(
-    nodes: Sequence[NodeProto], constants: Mapping[str, Array], outputs: Iterable[str]
+    nodes: Sequence[NodeProto], constants: Mapping[str, TensorProto], outputs: Iterable[str]
 ) -> list[Stage]:
     stages = []
     types: dict[str, int] = {}
@@ -61,35 +60,34 @@ def _without_forest_transposes(nodes: Sequence[NodeProto]) -> list[NodeProto]:
     for node in nodes:
         forest = maker.get(node.input[0]) if node.op_type == "Transpose" else None
         if forest is not None and forest.op_type == "TreeEnsemble":
-            node = helper.make_node(
-                forest.op_type, maker[forest.input[0]].input, node.output, domain=forest.domain
+            node = NodeProto(
+                op_type=forest.op_type,
+                domain=forest.domain,
+                attribute=forest.attribute,
+                input=maker[forest.input[0]].input,
+                output=node.output,
             )
-            node.attribute.extend(forest.attribute)
         rewired.append(node)
     consumed = {name for node in nodes for name in node.input}
     return ancestors(rewired, set(wanted) - consumed)
 
 
-def _kernel_stage(node: NodeProto, constants: Mapping[str, Array]) -> Stage:
+def _kernel_stage(node: NodeProto, constants: Mapping[str, TensorProto]) -> Stage:
     if (node.domain, node.op_type) not in KERNELS:
         raise SpectideError(
             f"it has a step, {node.op_type}, that this Spectide does not know. Upgrade Spectide."
         )
-    attributes: dict[str, Any] = {}
-    for attribute in node.attribute:
-        value = helper.get_attribute_value(attribute)
-        is_tensor = isinstance(value, TensorProto)
-        attributes[attribute.name] = numpy_helper.to_array(value) if is_tensor else value
+    attributes = {attribute.name: value_of(attribute) for attribute in node.attribute}
     module = import_module(f"{kernels.__name__}.{KERNELS[node.domain, node.op_type]}")
     source, *others = node.input
     kernel: Callable[[Float32], Float32]
-    kernel = module.prepare(*(constants[name] for name in others), **attributes)
+    kernel = module.prepare(*(to_array(constants[name]) for name in others), **attributes)
     return Stage([node.output[0]], lambda tensors: [kernel(tensors[source])])
 
 
 def _session_stage(
     nodes: Sequence[NodeProto],
-    constants: Mapping[str, Array],
+    constants: Mapping[str, TensorProto],
     outputs: list[str],
     types: dict[str, int],
 ) -> Stage:
@@ -97,13 +95,12 @@ def _session_stage(
     made = {name for node in nodes for name in node.output}
     needed = sorted({name for node in nodes for name in node.input if name} - made)
     inputs = [name for name in needed if name not in constants]
-    graph = helper.make_graph(
-        nodes,
-        "stage",
-        [helper.make_tensor_value_info(n, types.get(n, TensorProto.FLOAT), None) for n in inputs],
-        [ValueInfoProto(name=name) for name in outputs],
-        [numpy_helper.from_array(constants[name], name) for name in needed if name in constants],
-    )
+    held = [constants[name] for name in needed if name in constants]
+    graph = GraphProto(name="stage", node=nodes, initializer=held)
+    for name in inputs:
+        graph.input.add(name=name).type.tensor_type.elem_type = types.get(name, TensorProto.FLOAT)
+    for name in outputs:
+        graph.output.add(name=name)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # threads share out the blocks
     options.log_severity_level = 4

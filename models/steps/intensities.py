@@ -7,7 +7,6 @@ import numpy as np
 from msgspec import Meta
 
 from ..examples import Examples
-from ..graph.builder import Tensor
 from ..graph.linear import Linear
 from ..graph.signal import Signal
 from ..settings import Positive
@@ -62,17 +61,10 @@ class Rank(Step):
         sortable = rows.op("IsNaN").op("Where", 0.0, rows)  # a sort is undefined on NaN
         ranks = sortable.op("Shape")
         ranks = signal.graph.op("Expand", np.arange(1.0, signal.width + 1), ranks)
-        placed = ranks.op("ScatterElements", _order(sortable, signal.width), ranks, axis=1)
+        ascending = sortable.op("TopK", np.array([signal.width]), axis=1, largest=0)
+        placed = ranks.op("ScatterElements", signal.graph.second_output(ascending), ranks, axis=1)
         spoilt = (signal.values - signal.values).reduce("Sum")
         return signal.with_values(placed.op("Transpose", perm=[1, 0]) + spoilt)
-
-
-def _order(rows: Tensor, width: int) -> Tensor:
-    """TopK's second output. `Graph.op` names only the first."""
-    ascending = rows.op("TopK", np.array([width]), axis=1, largest=0)
-    node = next(n for n in rows.graph._nodes if n.output[0] == ascending.name)  # noqa: SLF001
-    node.output[1:] = [f"{ascending.name}_order"]
-    return Tensor(rows.graph, node.output[1])
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

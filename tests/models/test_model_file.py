@@ -113,13 +113,14 @@ def test_a_file_cut_short_is_refused(model, share):
         spectide.load_model(model.content[: int(share * len(model.content))])
 
 
-def test_running_a_model_needs_no_scikit_learn(model, tmp_path):
+def test_running_a_model_imports_no_slow_library(model, tmp_path):
     model.save(tmp_path / "model.onnx")
     script = (
-        "import sys, spectide; spectide.load_model(sys.argv[1]); print('sklearn' in sys.modules)"
+        "import sys, spectide; spectide.load_model(sys.argv[1]);"
+        "print(sys.modules.keys() & {'sklearn', 'onnx', 'pandas'})"
     )
     command = [sys.executable, "-c", script, tmp_path / "model.onnx"]
-    assert subprocess.run(command, capture_output=True, text=True).stdout == "False\n"
+    assert subprocess.check_output(command, text=True) == "set()\n"
 
 
 def test_onnxruntimes_telemetry_is_off_before_it_is_imported():
