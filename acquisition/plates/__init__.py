@@ -1,0 +1,1 @@
+"""Unattended plate runs: the plan, the robot's log and the runner."""
