@@ -13,7 +13,7 @@ from ..examples import Examples
 from ..graph.builder import Tensor
 from ..graph.signal import Signal
 from ..settings import Share
-from .base import Classifier
+from .base import Classifier, linear_probabilities
 
 SPECTRA_PER_FEATURE = 5
 LEAST_EIGENVALUE = 1e-6  # of the correlations; below it, float32 rounding would decide the class
@@ -25,6 +25,7 @@ class _Discriminant(Classifier):
     """Works on features scaled by their spread within classes, so that shrinking is fair to all."""
 
     shrinkage: Share | Literal["auto"] = "auto"
+    priors: Literal["observed", "equal"] = "observed"
 
     def learn(self, data: Examples) -> None:
         values = data.values.astype(np.float64)
@@ -37,6 +38,8 @@ class _Discriminant(Classifier):
         self.estimator_ = self._estimator([rows / self.scale_ for rows in centred])
         try:
             self.estimator_.fit((values - self.mean_) / self.scale_, data.labels)
+            if self.priors == "equal":
+                self._level_priors()
         except (ValueError, np.linalg.LinAlgError) as error:
             raise SpectideError(
                 f"there are too few different spectra for a covariance of {len(data.axis)} "
@@ -48,6 +51,14 @@ class _Discriminant(Classifier):
 
     def _estimator(self, centred: list[Float64]) -> Any:
         raise NotImplementedError
+
+    def _level_priors(self) -> None:
+        """After the fit, so that a small class's covariance does not count as a large one's."""
+        estimator = self.estimator_
+        if isinstance(estimator, LinearDiscriminantAnalysis):
+            logs = np.log(estimator.priors_)
+            estimator.intercept_ -= np.diff(logs) if len(logs) == 2 else logs
+        estimator.priors_ = np.full(len(estimator.priors_), 1 / len(estimator.priors_))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -61,9 +72,7 @@ class LDA(_Discriminant):
     def apply(self, features: Signal) -> Tensor:
         weights = self.estimator_.coef_ / self.scale_
         offsets = self.estimator_.intercept_ - weights @ self.mean_
-        if len(weights) == 1:  # two classes have one row, their log-odds
-            weights, offsets = np.vstack([-weights, weights]) / 2, np.r_[-offsets, offsets] / 2
-        return features.project(weights, offsets).values.softmax()
+        return linear_probabilities(features, weights, offsets)
 
     def _estimator(self, centred: list[Float64]) -> Any:
         shrinkage = _shrinkage(self.shrinkage, [np.vstack(centred)])

@@ -9,13 +9,14 @@ from onnx import numpy_helper
 from sklearn.ensemble import RandomForestClassifier
 
 from ...spectra.arrays import Array, Float64
-from ...spectra.status import Status
 from ..examples import Examples
 from ..graph.builder import Tensor
 from ..graph.signal import Signal
 from ..runtime.protos import ML_DOMAIN
 from ..settings import Count
-from .base import Classifier
+from .base import Classifier, flag_not_finite
+
+TIE = 1e-4  # classes this close share a forest's vote, so that rounding does not cast it
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -27,9 +28,7 @@ class Forest(Classifier):
     depth: Count | None = None
 
     def learn(self, data: Examples) -> None:
-        # scikit-learn does not split on differences below 1e-7, and derivatives are that small.
-        # A power of two scales them up without rounding.
-        self.gain_ = 2.0 ** -np.floor(np.log2(data.values.std(axis=0).max() or 1.0, dtype=float))
+        self.gain_ = splitting_gain(data.values)
         self.estimator_ = RandomForestClassifier(
             self.trees, max_depth=self.depth, random_state=data.seed, n_jobs=-1
         ).fit(data.values * np.float32(self.gain_), data.labels)
@@ -38,15 +37,56 @@ class Forest(Classifier):
         return np.asarray(self.estimator_.predict_proba(np.asarray(X) * np.float32(self.gain_)))
 
     def apply(self, features: Signal) -> Tensor:
-        values = features.values
-        # A tree would send NaN down some branch, and give it a class.
-        unusable = values.reduce("Sum").not_finite()
-        features.graph.flag(unusable, Status.FAILED, "a feature is not finite")
-        trees = [estimator.tree_ for estimator in self.estimator_.estimators_]
-        attributes = _tree_ensemble(trees, self.gain_)
-        rows = values.op("Transpose", perm=[1, 0])
-        votes = rows.op("TreeEnsemble", domain=ML_DOMAIN, **attributes)
-        return votes.op("Transpose", perm=[1, 0]) / len(trees)
+        return _votes(features, self.estimator_.estimators_, self.gain_) / self.trees
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Forests(Classifier):
+    """The majority vote of `forests` forests. A probability is the share of forests for a class."""
+
+    name = "forests"
+    forests: Count = 11
+    trees: Count = 25
+    depth: Count | None = None
+
+    def learn(self, data: Examples) -> None:
+        # Trees are independent, so the parts of one large forest are forests of their own.
+        self.all_ = Forest(trees=self.forests * self.trees, depth=self.depth)
+        self.all_.learn(data)
+        trees = self.all_.estimator_.estimators_
+        self.forests_ = [trees[at : at + self.trees] for at in range(0, len(trees), self.trees)]
+
+    def predict_proba(self, X: Array) -> Float64:
+        values = np.asarray(X, np.float32) * np.float32(self.all_.gain_)
+        shares = []
+        for forest in self.forests_:
+            votes = np.sum([tree.predict_proba(values) for tree in forest], axis=0)
+            winners = votes - votes.max(axis=1, keepdims=True) > -TIE
+            shares.append(winners / winners.sum(axis=1, keepdims=True))
+        return np.asarray(np.mean(shares, axis=0))
+
+    def apply(self, features: Signal) -> Tensor:
+        shares = []
+        for forest in self.forests_:
+            votes = _votes(features, forest, self.all_.gain_)
+            winners = (votes - votes.reduce("Max") > -TIE).cast(np.float32)
+            shares.append(winners / winners.reduce("Sum"))
+        return features.graph.op("Sum", *shares) / self.forests
+
+
+def splitting_gain(values: Array) -> float:
+    """scikit-learn does not split on differences below 1e-7, and derivatives are that small.
+
+    A power of two scales them up without rounding.
+    """
+    return float(2.0 ** -np.floor(np.log2(values.std(axis=0).max() or 1.0, dtype=float)))
+
+
+def _votes(features: Signal, estimators: Sequence[Any], gain: float) -> Tensor:
+    flag_not_finite(features)
+    attributes = _tree_ensemble([estimator.tree_ for estimator in estimators], gain)
+    rows = features.values.op("Transpose", perm=[1, 0])
+    return rows.op("TreeEnsemble", domain=ML_DOMAIN, **attributes).op("Transpose", perm=[1, 0])
 
 
 def _tree_ensemble(trees: Sequence[Any], gain: float) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, product
 from operator import add
 from typing import Literal
 
@@ -13,16 +13,18 @@ from sklearn.svm import SVC
 
 from ...spectra.arrays import Array, Float64
 from ..examples import Examples
-from ..folds import held_out_folds
+from ..folds import Fold, held_out_folds
 from ..graph.builder import Tensor
 from ..graph.linear import Linear
 from ..graph.signal import Signal
+from ..selectors.threads import on_all_cores
 from ..settings import Positive
 from .base import Classifier
 
 DEGREES = {"quadratic": 2, "cubic": 3}
 VECTORS_AT_ONCE = 128  # keeps the kernel matrix of a block of spectra in the cache
 LARGEST_LOG_ODDS = 40.0
+SEARCHED = (0.01, 0.1, 1.0, 3.0, 10.0, 50.0)  # for C and σ: the range of Siqueira (2017)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -32,24 +34,31 @@ class SVM(Classifier):
     Features are centred and divided by one common spread, so `c` and `gamma` (by default one over
     the number of features) do not depend on the data's units. Each machine's margin becomes
     log-odds by Platt's method (1999), and the pairs are coupled as by Price et al. (1994).
+    `search` takes the C and σ with the best balanced accuracy on held-out groups.
     """
 
     name = "svm"
     kernel: Literal["rbf", "linear", "quadratic", "cubic"] = "rbf"
     c: Positive = 1.0
     gamma: Positive | None = None
+    search: bool = False
 
     def learn(self, data: Examples) -> None:
         self.mean_ = data.values.mean(axis=0, dtype=np.float64)
         self.spread_ = (data.values - self.mean_).std() or 1.0
         values = (data.values - self.mean_) / self.spread_
         self.pairs_ = np.array(list(combinations(range(data.classes), 2)))
-        self.estimator_ = self._machines(values, data.labels)
+        folds = held_out_folds(data)
+        self.c_, self.gamma_ = self.c, self.gamma or 1 / values.shape[1]
+        if self.search and folds:
+            self.c_, self.gamma_ = self._searched(values, data.labels, folds)
+        chosen = self.c_, self.gamma_
+        self.estimator_ = self._machines(values, data.labels, *chosen)
 
         margins = _margins(self.estimator_, values)  # stands for a spectrum that no fold can spare
-        for train, test in held_out_folds(data):
+        for train, test in folds:
             margins[test] = _margins(
-                self._machines(values[train], data.labels[train]), values[test]
+                self._machines(values[train], data.labels[train], *chosen), values[test]
             )
         self.slopes_, self.offsets_ = np.transpose(
             [
@@ -72,12 +81,27 @@ class SVM(Classifier):
         weights = (self._rivals() @ against + 1).op("Reciprocal")
         return weights / weights.reduce("Sum")
 
-    def _machines(self, values: Float64, labels: Array) -> SVC:
+    def _searched(self, values: Float64, labels: Array, folds: list[Fold]) -> tuple[float, float]:
+        # Of equally good settings the first wins: the lowest cost and the widest kernel.
+        widths = [1 / (2 * sigma**2) for sigma in reversed(SEARCHED)]
+        grid = list(product(SEARCHED, widths if self.kernel == "rbf" else [self.gamma_]))
+        weights = 1 / np.bincount(labels)[labels]
+
+        def accuracy(setting: tuple[float, float]) -> float:
+            total = 0.0
+            for train, test in folds:
+                machines = self._machines(values[train], labels[train], *setting)
+                total += weights[test] @ (machines.predict(values[test]) == labels[test])
+            return round(total, 9)
+
+        return grid[int(np.argmax(on_all_cores(accuracy, grid)))]
+
+    def _machines(self, values: Float64, labels: Array, c: float, gamma: float) -> SVC:
         return SVC(
-            C=self.c,
+            C=c,
             kernel="poly" if self.kernel in DEGREES else self.kernel,
             degree=DEGREES.get(self.kernel, 1),
-            gamma=self.gamma or 1 / values.shape[1],
+            gamma=gamma,
             coef0=1.0,
             decision_function_shape="ovo",
         ).fit(values, labels)
