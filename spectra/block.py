@@ -1,11 +1,18 @@
 """What acquisition hands to the stream."""
 
 import os
+from pathlib import Path
+from threading import Event
 from typing import Literal, Self
 
+import msgspec
+import xxhash
 from msgspec import Struct
 
 from .spectra import Kind
+
+Cell = str | int | float | bool | None
+Labels = dict[str, Cell]  # one row of metadata, such as plate, well and patient
 
 
 class Picture(Struct, frozen=True):
@@ -41,11 +48,27 @@ class BandMajor(Struct, frozen=True, tag=True):
     percent: bool | None = None
 
 
+class CubePart(Struct, frozen=True, tag=True):
+    """The spectra of a large image file that fill the block's place, from number `start` on."""
+
+    path: str
+    start: int
+    axis: bytes  # float64, ascending
+    kind: Kind
+    unit: str
+    percent: bool | None = None
+    notes: tuple[str, ...] = ()
+
+
 class WholeFile(Struct, frozen=True, tag=True):
     """A file for `read`."""
 
     path: str
     kind: Kind | None = None  # as the user gave it, for formats that do not say
+    unit: str | None = None
+
+
+Data = BandMajor | CubePart | WholeFile
 
 
 class Stamp(Struct, frozen=True):
@@ -80,9 +103,30 @@ class Block(Struct, frozen=True):
     source: str  # its identity in the run: the same again when a file is rewritten
     revision: str  # changes when the file does
     written: float  # when the last byte was written, in seconds since the epoch
-    data: BandMajor | WholeFile
+    data: Data
     place: Place | None = None
     stamps: tuple[Stamp, ...] = ()  # an answer counts only if these still hold after the read
+    meta: Labels = {}  # for each of its result's rows, in place of what the file says
+
+    def labelled(self, source: str, meta: Labels) -> Self:
+        """Other metadata make another revision, so that a corrected plate map takes effect."""
+        mark = xxhash.xxh3_64_hexdigest(msgspec.json.encode(meta, order="sorted"))
+        revision = f"{self.revision}+{mark}"
+        return msgspec.structs.replace(self, source=source, revision=revision, meta=meta)
+
+
+def file_block(path: Path, source: str, kind: Kind | None = None, unit: str | None = None) -> Block:
+    """A file that stands alone, as it is now."""
+    return stamped_block((Stamp.of(str(path)),), source, kind, unit)
+
+
+def stamped_block(
+    stamps: tuple[Stamp, ...], source: str, kind: Kind | None, unit: str | None
+) -> Block:
+    """The first stamp is the data file's, and any others are its headers'."""
+    revision = "+".join([*(stamp.revision for stamp in stamps), *filter(None, [kind, unit])])
+    data = WholeFile(stamps[0].path, kind, unit)
+    return Block(source, revision, stamps[0].written, data, stamps=stamps)
 
 
 class Unusable(Struct, frozen=True):
@@ -96,7 +140,35 @@ class Unusable(Struct, frozen=True):
 class Missing(Struct, frozen=True):
     """Sources that were expected and never came."""
 
-    places: tuple[tuple[str, Place], ...]
+    places: tuple[tuple[str, Place | Labels], ...]
+    reason: str = "never arrived"
+
+
+class Withdrawn(Struct, frozen=True):
+    """Sources whose file now goes by other names. Their results cease to be current."""
+
+    sources: tuple[str, ...]
+
+
+class Question(Struct, frozen=True):
+    """What the operator must decide before the source goes on."""
+
+    key: str
+    text: str
+    choices: tuple[str, ...] = ()  # none for free text
+
+
+class Standing(Struct, frozen=True):
+    """What a source that drives an instrument is waiting for, if anything."""
+
+    paused: bool = False
+    question: Question | None = None
+
+
+class Receipt(Struct, frozen=True):
+    """`done` is set once the findings before it are on the disk, blocks' answers apart."""
+
+    done: Event = msgspec.field(default_factory=Event)
 
 
 class Remark(Struct, frozen=True):
@@ -117,7 +189,7 @@ class Past(Struct, frozen=True):
     """What a source is told of the run that it resumes."""
 
     memos: dict[str, str] = {}
-    revisions: dict[str, list[str]] = {}  # of each tile that was classified, oldest first
+    revisions: dict[str, list[str]] = {}  # of each tile that was taken, oldest first
 
 
-Finding = Picture | Block | Unusable | Missing | Remark | Memo
+Finding = Picture | Block | Unusable | Missing | Withdrawn | Remark | Memo | Standing | Receipt
