@@ -54,13 +54,20 @@ class _Member:
         sizes = np.bincount(self.given.labels)
         return np.asarray(sizes.min() / sizes)
 
+    @property
+    def floor(self) -> float:
+        """Of two classes, scikit-learn takes the first's probability as 1 - p, good to 1e-16."""
+        return 1e-13 if self.given.classes == 2 else 0.0
+
     def predict(self, values: Array) -> Float64:
         features = _viewed(self.steps, replace(self.given, compute=lambda: values)).values
-        odds = self.classifier.predict_proba(features) * self.weights
+        odds = (self.classifier.predict_proba(features) + self.floor) * self.weights
         return tempered(odds / odds.sum(axis=1, keepdims=True), self.temperature)
 
     def apply(self, signal: Signal) -> Tensor:
-        odds = self.classifier.apply(through(self.steps, signal)) * self.weights[:, None]
+        odds = (self.classifier.apply(through(self.steps, signal)) + self.floor) * self.weights[
+            :, None
+        ]
         return tempered_in_graph(odds / odds.reduce("Sum"), self.temperature)
 
 

@@ -10,6 +10,7 @@ from ..spectra.spectra import WAVENUMBER, Kind
 from .classifiers.base import Classifier
 from .classifiers.discriminant import LDA
 from .classifiers.forest import Forest
+from .classifiers.logistic import Logistic
 from .classifiers.svm import SVM
 from .examples import Examples
 from .folds import FOLDS
@@ -51,6 +52,9 @@ class Method:
             return TREES * (1.5e-3 + 2e-8 * spectra * log2(spectra) * sqrt(points * classes))
         if isinstance(self.classifier, SVM):
             return 0.03 + 2e-3 * classes**2 + 1.5e-9 * spectra**2 * (points + 50)
+        if isinstance(self.classifier, Logistic):
+            wald = 2e-9 * min(classes * (classes + 6), 2000) ** 3
+            return 0.06 + 2e-10 * spectra * points**2 + 2e-5 * spectra * classes + wald
         if self.steps:
             return 0.03 + 2e-10 * spectra * points**2
         return 0.01 + 1e-10 * points**2 * (4 * spectra + 10 * points + 100 * classes)
@@ -91,10 +95,11 @@ def plan(data: Examples, modality: Modality, budget: float, fits: int) -> list[t
     components = min(max(12, data.classes + 5), len(data.axis), max(len(data) // 4, 1))
     pls = Method(f"PLS-DA, {components} components", LDA(), (PLS(components=components),))
     forest, svm = Method("random forest", Forest(trees=TREES)), Method("RBF SVM", SVM(c=10))
+    logistic = Method("logistic regression on PLS scores", Logistic(), pls.steps)
     wishes = [
         *((view, method) for method in (some, slight) for view in views),
         (views[0], forest),
-        *((view, method) for method in (pls, much, svm) for view in views),
+        *((view, method) for method in (pls, logistic, much, svm) for view in views),
         *((view, forest) for view in views[1:]),
     ]
     fold = max(min(len(data), MOST_COMPARED) * (FOLDS - 1) // FOLDS, 2)

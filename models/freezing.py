@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from colorsys import hls_to_rgb
+from dataclasses import replace
 from importlib.metadata import version
 
 import msgspec
@@ -11,7 +12,6 @@ from onnx import helper
 from ..spectra.arrays import Float64
 from ..spectra.errors import SpectideError
 from ..spectra.status import Status
-from .calibration import tempered
 from .card import FORMAT, KEY, Axis, Card, Selection, Training, Validation
 from .dataset import Dataset
 from .examples import Examples
@@ -42,7 +42,9 @@ def freeze(
     warnings: list[str],
 ) -> Model:
     raw = data.examples
-    _compare_with_estimator(fitted, raw)
+    _compare_with_estimator(
+        fitted if fitted.temperature == 1 else replace(fitted, temperature=1), raw
+    )
     means = _class_means(raw)
     groups = None if raw.groups is None else groups_per_class(raw.labels, raw.groups).tolist()
     card = Card(
@@ -111,13 +113,12 @@ def _compare_with_estimator(fitted: Fitted, raw: Examples) -> None:
             "they have bands in the recipe's range, and pass its quality tests."
         )
     expected = fitted.classifier.predict_proba(answers["features"][answered])
-    expected = tempered(expected, fitted.temperature)
     gaps = np.abs(answers["probability"][answered] - expected).max(axis=1)
     worst = gaps.max()
     if hasattr(fitted.classifier, "members_") and worst < ONE_VOTE:
         # A member's own steps round differently once folded, which now and then turns a tree.
         worst = np.quantile(gaps, 0.98, method="lower")
-    if not worst <= TOLERANCE / min(fitted.temperature, 1):
+    if not worst <= TOLERANCE:
         raise SpectideError(
             f"The frozen model's probabilities differ from the fitted {fitted.classifier.name}'s "
             f"by up to {worst:.2g}, so it was not kept. The fit is too delicate for single "

@@ -22,7 +22,7 @@ def figures(probability: Array, truth: Indices, units: Indices, seed: int) -> Fi
     """
     classes = probability.shape[1]
     units = np.unique(units, return_inverse=True)[1]
-    answered = np.isfinite(probability).all(axis=1)
+    answered = np.asarray(np.isfinite(probability).all(axis=1))
     scores = np.nan_to_num(probability)
     actual = np.eye(classes, dtype=bool)[truth]
     called = np.eye(classes, dtype=bool)[scores.argmax(axis=1)] & answered[:, None]

@@ -2,10 +2,10 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 import msgspec
 
@@ -16,12 +16,14 @@ from .candidates import modality_of, shared_steps
 from .card import Colour
 from .classifiers.base import Classifier
 from .classifiers.catalogue import CLASSIFIERS
+from .classifiers.fusion import Fusion
 from .examples import Examples
 from .recipes.names import named_recipe
 from .schemes import Scheme
 from .settings import Share, blamed, checked, one_of
 from .steps.base import Step
 from .steps.catalogue import STEPS
+from .steps.references import with_files_in
 
 Part = TypeVar("Part", Step, Classifier)
 
@@ -30,8 +32,8 @@ Part = TypeVar("Part", Step, Classifier)
 class _Written:
     """The top level of a recipe as a user writes it."""
 
-    classifier: dict[str, Any] | str | None = None
-    steps: tuple[dict[str, Any] | str, ...] = ()
+    classifier: Any = None
+    steps: Any = None
     description: str = ""
     threshold: Share = 0.75
     colours: dict[str, Colour] = field(default_factory=dict)
@@ -77,7 +79,7 @@ class Recipe:
             "steps": [{"step": step.name, **_settings(step)} for step in self.steps],
             "classifier": {"name": self.classifier.name, **_settings(self.classifier)},
         }
-        return msgspec.json.decode(msgspec.json.encode(whole), type=dict[str, Any])
+        return msgspec.json.decode(msgspec.json.encode(whole, enc_hook=repr), type=dict[str, Any])
 
 
 RecipeSource = Recipe | Mapping[str, Any] | str | PathLike[str]
@@ -88,7 +90,7 @@ def load_recipe(source: RecipeSource) -> Recipe:
         return source
     if isinstance(source, Mapping):
         with blamed("The recipe"):
-            return _build(source)
+            return _build(source, Path())
     path = Path(source)
     if not path.is_file():
         if path.suffix or len(path.parts) > 1:
@@ -96,25 +98,32 @@ def load_recipe(source: RecipeSource) -> Recipe:
         path = named_recipe(source)
     with blamed(f"Recipe {source}"):
         try:
-            return _build(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+            return _build(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent)
         except UnicodeDecodeError:
             raise SpectideError("it is not UTF-8 text. Save it as UTF-8.") from None
         except tomllib.TOMLDecodeError as error:
             raise SpectideError(f"it is not valid TOML. {error}.") from None
 
 
-def _build(given: Mapping[str, Any]) -> Recipe:
-    written = _Written(**checked(_Written, given))
-    if written.classifier is None:
+def _build(given: Mapping[str, Any], folder: Path) -> Recipe:
+    """Files that the recipe names are looked for in `folder`."""
+    rest = {str(key).casefold(): value for key, value in given.items()}
+    entries, entry = rest.get("steps", ()), rest.get("classifier")
+    # Steps and classifier may be objects, which are checked one by one.
+    written = _Written(**checked(_Written, {**rest, "steps": None, "classifier": None}))
+    if entry is None:
         raise SpectideError(
             'it names no classifier. Add one, such as classifier = { name = "lda" }.'
         )
+    if not isinstance(entries, list | tuple):
+        raise SpectideError('steps must be a list, such as steps = [{ step = "pca" }].')
     steps = []
-    for number, entry in enumerate(written.steps, 1):
+    for number, step in enumerate(entries, 1):
         with blamed(f"step {number}"):
-            steps.append(_part(entry, "step", STEPS, "step"))
+            kind, settings = _named(step, "step", STEPS, "step")
+            steps.append(with_files_in(kind(**checked(kind, settings)), folder))
     with blamed("classifier"):
-        classifier = _part(written.classifier, "name", {**CLASSIFIERS, "auto": Auto}, "classifier")
+        classifier = _classifier(entry, folder)
     with blamed("validation"):
         asked = written.validation
         scheme = Scheme(**checked(Scheme, {"method": asked} if isinstance(asked, str) else asked))
@@ -122,17 +131,43 @@ def _build(given: Mapping[str, Any]) -> Recipe:
     return Recipe(**{**vars(written), **built})
 
 
-def _part(
-    entry: dict[str, Any] | str, key: str, known: Mapping[str, type[Part]], what: str
-) -> Part:
-    settings = (
-        {key: entry} if isinstance(entry, str) else {k.casefold(): v for k, v in entry.items()}
-    )
+def _classifier(entry: object, folder: Path) -> Classifier:
+    kind, settings = _named(entry, "name", {**CLASSIFIERS, Auto.name: Auto}, "classifier")
+    classifier = kind(**kind.checked_settings(settings))
+    if isinstance(classifier, Fusion):
+        members = [_member(n, member, folder) for n, member in enumerate(classifier.members, 1)]
+        return replace(classifier, members=tuple(members))
+    return classifier
+
+
+def _member(number: int, entry: dict[str, Any] | str, folder: Path) -> dict[str, Any]:
+    """Checked now, and not when its turn comes to be fitted."""
+    with blamed(f"member {number}"):
+        settings = _settings_given(entry, "name")
+        steps = settings.pop("steps", ())
+        whole = _build({"steps": steps, "classifier": settings}, folder).as_dict()
+    return {**whole["classifier"], "steps": whole["steps"]}
+
+
+def _named(
+    entry: object, key: str, known: Mapping[str, type[Part]], what: str
+) -> tuple[type[Part], dict[str, Any]]:
+    if isinstance(entry, Step if key == "step" else Classifier):
+        return cast("type[Part]", type(entry)), _settings(cast("Part", entry))
+    settings = _settings_given(entry, key)
     if key not in settings:
         raise SpectideError(f'it lacks its name, such as {key} = "{next(iter(known))}".')
-    kind = known[one_of(settings.pop(key), known, what)]
-    return kind(**checked(kind, settings))
+    return known[one_of(settings.pop(key), known, what)], settings
+
+
+def _settings_given(entry: object, key: str) -> dict[str, Any]:
+    if isinstance(entry, str):
+        return {key: entry}
+    if not isinstance(entry, Mapping):
+        raise SpectideError(f'{entry!r} will not do. Give a name, or a table with {key} = "...".')
+    return {str(name).casefold(): value for name, value in entry.items()}
 
 
 def _settings(part: Step | Classifier) -> dict[str, Any]:
-    return {name: value for name, value in asdict(part).items() if value is not None}
+    settings = {setting.name: getattr(part, setting.name) for setting in fields(part)}
+    return {name: value for name, value in settings.items() if value is not None}

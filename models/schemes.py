@@ -65,7 +65,8 @@ class Scheme:
             return None
         units = units_of(spectra)
         members = csr_array((1 / np.bincount(units)[units], (units, np.arange(len(units)))))
-        means, shares = members @ spectra.values, members @ np.eye(spectra.classes)[spectra.labels]
+        means = np.asarray(members @ spectra.values)
+        shares = np.asarray(members @ np.eye(spectra.classes)[spectra.labels])
         training = np.ones(len(means), int)
         random = np.random.default_rng(spectra.seed)
         for stratum in [np.arange(len(means))] if self.method == "spxy" else _strata(spectra):

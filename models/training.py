@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import count
+from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -19,6 +20,9 @@ from .recipe import Recipe, RecipeSource, load_recipe
 from .schemes import DESIGNED
 from .settings import blamed
 from .validation import Progress, Tick, hold_out, permutation_test, plain_accuracy, summary
+
+# scikit-learn repeats these for every fold. The card says once which classes are small.
+SMALL_CLASS_WARNINGS = "Only one sample available|The number of unique classes is greater"
 
 
 def train(
@@ -49,7 +53,7 @@ def train(
     recipe = recipe.suited_to(data.examples, data.kind)
     rehearse(recipe, data.examples)
 
-    prefitted = getattr(recipe.classifier, "prefitted", False)
+    prefitted = recipe.classifier.prefitted
     validate = validate and not prefitted
     total, done = _fits(recipe, data) if validate else 1, count(1)
 
@@ -58,8 +62,9 @@ def train(
 
     progress(0, total)
     # Sums come out the same on any number of cores only if each is made by one thread.
-    with threadpool_limits(1):
-        fitted = fit(recipe, data.examples)
+    with threadpool_limits(1), catch_warnings():
+        filterwarnings("ignore", SMALL_CLASS_WARNINGS)
+        fitted = fit(recipe, data.examples, classes=data.classes)
         tick()
         data = data.leaving_out(fitted.left_out)
         warnings = [*data.warnings, *_warnings_of_parts(fitted)]

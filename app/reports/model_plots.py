@@ -105,7 +105,8 @@ def proximity(
     figure, plot = new_plot(*SQUARE)
     plot.axline((0, 0), slope=1, color=GUIDE, linewidth=0.8, linestyle="--")
     _dots(plot, distances, labels, colours)
-    plot.scatter(*distances[outlying].T, s=70, facecolors="none", edgecolors="#1c2430")
+    across, up = distances[outlying].T
+    plot.scatter(across, up, s=70, facecolors="none", edgecolors="#1c2430")
     limits = (0, 1.05 * distances.max() or 1)
     plot.set(xlim=limits, ylim=limits)
     plot.set_xlabel("Distance to the first class", color=colours[pair[0]])
@@ -129,7 +130,7 @@ def _spectrum(plot: Axes, axis: Axis, values: Float64, colour: str, name: str = 
 def _dots(plot: Axes, points: Array, labels: Indices, colours: list[str]) -> None:
     order = np.random.default_rng(0).permutation(len(labels))  # no class lies on top of the rest
     shades = np.array(colours)[labels[order]].tolist()
-    plot.scatter(*points[order].T, s=13, c=shades, alpha=0.7, linewidths=0)
+    plot.scatter(points[order, 0], points[order, 1], s=13, c=shades, alpha=0.7, linewidths=0)
     plot.locator_params(nbins=5)
 
 

@@ -27,6 +27,12 @@ def test_choosing_the_best_does_not_lift_shuffled_labels_above_chance():
     assert any("guessing" in warning for warning in card.training.warnings)
 
 
+def test_two_classes_far_apart_freeze_with_their_temperatures(samples):
+    urine = spectide.read(samples / "labelled/nmr_urine_metref.csv")
+    model = spectide.train(urine, QUICK, group="group", validate=False)
+    assert (model.predict(urine).label == urine.meta.label).mean() > 0.95
+
+
 def test_a_larger_budget_buys_more_candidates():
     data = dataset(tissue(), "label", None, 0).examples
     counts = [len(plan(data, "infrared", budget, 6)) for budget in (0.01, 5, 600)]

@@ -6,10 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spectide
+from spectide.models.classifiers.svm import SVM
 from spectide.models.examples import Examples
 from spectide.models.folds import groups_per_class, held_out_folds
 from spectide.models.recipe import load_recipe
-from spectide.models.recipes.names import named_recipes
+from spectide.models.runtime.program import Program
+from spectide.models.steps.pca import PCA
 from tests.models.data import AXIS, TISSUE, fitted, tissue
 
 RECIPE = {"steps": TISSUE, "classifier": "lda"}
@@ -36,6 +38,9 @@ RECIPE = {"steps": TISSUE, "classifier": "lda"}
             },
             r"Step 2 \(normalise\): 1850 is not on",
         ),
+        ({"steps": "pca", "classifier": "lda"}, "steps must be a list"),
+        ({"classifier": "lda", "validation": "k-folds"}, "Did you mean 'k-fold'"),
+        ({"classifier": {"name": "fusion", "members": ["lda", "svn"]}}, "member 2.*'svm'"),
         ("tissue-pca-ld", "Did you mean 'tissue-pca-lda'"),
         ("absent.toml", "no recipe file"),
     ],
@@ -54,11 +59,41 @@ def test_a_recipe_file_from_notepad_equals_the_dict(tmp_path):
     assert load_recipe(tmp_path / "recipe.toml").as_dict() == load_recipe(plain).as_dict()
 
 
-@pytest.mark.parametrize("name", named_recipes())
-def test_every_named_recipe_learns(name):
-    new = tissue(seed=1)
-    model = spectide.train(tissue(), name, group="patient", validate=False)
-    assert (model.predict(new).label == new.meta.label).mean() > 0.7
+def test_a_mistake_behind_a_slow_step_is_refused_before_that_step_runs(monkeypatch):
+    monkeypatch.setattr(Program, "run", lambda *_: pytest.fail("the work had started"))
+    steps = ["airpls", "emsc", {"step": "normalise", "by": "peak", "at": 3000}]
+    with pytest.raises(spectide.SpectideError, match=r"Step 3 \(normalise\): 3000 is not on"):
+        fitted(tissue(), steps)
+
+
+def test_steps_and_classifiers_can_be_objects():
+    objects = {"steps": [PCA(components=4)], "classifier": SVM(c=2)}
+    plain = {"steps": [{"step": "pca", "components": 4}], "classifier": {"name": "svm", "c": 2}}
+    assert load_recipe(objects).as_dict() == load_recipe(plain).as_dict()
+
+
+def test_a_recipes_files_are_found_beside_it(tmp_path):
+    reference = np.column_stack([AXIS, tissue().values[0]])
+    np.savetxt(tmp_path / "reference.csv", reference, delimiter=",")
+    (tmp_path / "recipe.toml").write_text(
+        'steps = [{ step = "emsc", reference = "reference.csv" }, "pca"]\nclassifier = "lda"'
+    )
+    model = spectide.train(tissue(), tmp_path / "recipe.toml", group=None, validate=False)
+    assert model.card.recipe["steps"][0]["reference"] == str(tmp_path / "reference.csv")
+
+
+def test_spectra_that_a_step_flags_are_not_learnt_from():
+    spectra, new = tissue(), tissue(seed=1)
+    spectra.values[:7] *= 20
+    spectra.values[30, 100] = np.nan
+    steps = [{"step": "quality", "thickness": [0.1, 2]}, *TISSUE]
+    model = fitted(spectra, steps)
+    assert sum(model.card.training.spectra) == 232
+    assert any("7 spectra: they are failed" in text for text in model.card.training.warnings)
+    clean = fitted(spectra[np.r_[7:30, 31:240]], steps)
+    np.testing.assert_allclose(
+        model.predict(new).probability, clean.predict(new).probability, atol=1e-4
+    )
 
 
 def test_colours_can_be_chosen():

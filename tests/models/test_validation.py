@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 import spectide
 from spectide.models import parallel
-from spectide.models.calibration import likeliest_temperature
+from spectide.models.calibration import likeliest_temperature, tempered
 from spectide.models.examples import Examples
 from spectide.models.schemes import Scheme, kennard_stone, shuffled
 from spectide.models.validation import HeldOut
@@ -135,6 +135,8 @@ def test_calibration_keeps_the_labels_and_runs_in_stock_onnxruntime():
     assert min(model.card.training.temperature for model in (calibrated, forced)) > 1
     before, after = off.predict(new), calibrated.predict(new)
     np.testing.assert_array_equal(after.label, before.label)
+    expected = tempered(before.probability, calibrated.card.training.temperature)
+    np.testing.assert_allclose(after.probability, expected, atol=1e-4)
     assert np.nanmean(after.confidence) < np.nanmean(before.confidence)
     np.testing.assert_allclose(stock(calibrated, new.values), after.probability, atol=1e-4)
 
@@ -183,3 +185,14 @@ def test_copies_that_pass_for_independent_spectra_are_pointed_out():
     assert any(
         text.startswith("30 spectra are exact copies") for text in model.card.training.warnings
     )
+
+
+def test_selecting_on_all_the_data_flatters_and_the_reported_figure_does_not():
+    random = np.random.default_rng(0)
+    axis = np.arange(1000.0)
+    values = 5 + np.sin(axis / 30) + random.normal(0, 0.1, (60, len(axis)))
+    noise = spectide.Spectra(values, axis, {"label": np.arange(60) % 2})
+    recipe = {"steps": [{"step": "mrmr", "features": 20}], "classifier": "lda"}
+    found = spectide.train(noise, recipe, group=None).card.validation
+    assert found.balanced_accuracy < 0.65
+    assert found.optimistic_accuracy > 0.8
