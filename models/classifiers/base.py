@@ -82,13 +82,13 @@ def standardising(values: Array) -> tuple[Float64, Float64]:
 
 
 def linear_probabilities(features: Signal, weights: Float64, offsets: Float64) -> Tensor:
-    """The softmax of linear scores. One row stands for the log-odds of the second of two classes."""
+    """The softmax of linear scores. One row is the log-odds of the second of two classes."""
     if len(weights) == 1:
         weights, offsets = np.vstack([-weights, weights]) / 2, np.r_[-offsets, offsets] / 2
     return features.project(weights, offsets).values.softmax()
 
 
 def flag_not_finite(features: Signal) -> None:
-    """For a classifier that would send NaN down some branch or into some bin, and give it a class."""
+    """For a classifier that would send NaN down some branch or into some bin."""
     unusable = features.values.reduce("Sum").not_finite()
     features.graph.flag(unusable, Status.FAILED, "a feature is not finite")

@@ -3,6 +3,7 @@
 from .base import Classifier
 from .bayes import Bayes
 from .discriminant import LDA, QDA
+from .foreign import ONNX
 from .forest import Forest, Forests
 from .fusion import Fusion
 from .logistic import Logistic
@@ -12,5 +13,18 @@ from .svm import SVM
 
 CLASSIFIERS: dict[str, type[Classifier]] = {
     classifier.name: classifier
-    for classifier in (LDA, QDA, SVM, Forest, Forests, PLSDA, OPLSDA, MLP, Logistic, Bayes, Fusion)
+    for classifier in (
+        LDA,
+        QDA,
+        SVM,
+        Forest,
+        Forests,
+        PLSDA,
+        OPLSDA,
+        MLP,
+        Logistic,
+        Bayes,
+        Fusion,
+        ONNX,
+    )
 }

@@ -9,15 +9,20 @@ ANSWERS = ("probability", "label", "confidence", "status", "reason")
 DOMAIN = "ai.spectide"
 ML_DOMAIN = "ai.onnx.ml"
 OPSETS = {"": 18, ML_DOMAIN: 5, DOMAIN: 1}
+OLDER_ML_OPSET = 3  # the last with the tree operators that other programs write
 IR_VERSION = 9
 
 
 def as_model(graph: GraphProto) -> ModelProto:
     """Imports only the operator sets in use, so that older runtimes can open simpler models."""
+    older = any(
+        node.op_type in ("TreeEnsembleClassifier", "TreeEnsembleRegressor") for node in graph.node
+    )
+    versions = (OPSETS | {ML_DOMAIN: OLDER_ML_OPSET}) if older else OPSETS
     domains = sorted({"", *(node.domain for node in graph.node)})
     model = ModelProto(graph=graph, ir_version=IR_VERSION)
     for domain in domains:
-        model.opset_import.add(domain=domain, version=OPSETS[domain])
+        model.opset_import.add(domain=domain, version=versions[domain])
     return model
 
 

@@ -16,7 +16,7 @@ from .subsets import monte_carlo_errors, monte_carlo_splits
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MRMR(PointSelector):
-    """Ranks `features` points. With `splits`, keeps the leading subset with which LDA errs least."""
+    """Ranks `features` points. With `splits`, keeps the leading subset that is best for LDA."""
 
     name = "mrmr"
     features: Count = 20

@@ -114,8 +114,13 @@ def _whitened(rows: Array, labels: Array, train: Array, test: Array, sizes: Arra
     covariance = np.dot(centred, centred.T) * ((1 - SHRINKAGE) / len(train))
     for feature in range(count):
         covariance[feature, feature] = covariance[feature, feature] / (1 - SHRINKAGE) + 1e-12
-    factor = np.linalg.cholesky(covariance)
-    for feature in range(count):
+    return _substituted(np.linalg.cholesky(covariance), white)
+
+
+@njit(cache=True, nogil=True)
+def _substituted(factor: Array, white: Array) -> Array:
+    """Solves a lower triangular system in place. Numba has no such solver of its own."""
+    for feature in range(len(white)):
         row = white[feature]
         for earlier in range(feature):
             weight, done = factor[feature, earlier], white[earlier]

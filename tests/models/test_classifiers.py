@@ -162,7 +162,7 @@ def test_lda_shrinks_when_features_outnumber_spectra():
     assert right["auto"] > right[1e-6] + 0.15
 
 
-@pytest.mark.parametrize("name", CLASSIFIERS)
+@pytest.mark.parametrize("name", sorted(set(CLASSIFIERS) - {"onnx"}))
 def test_text_labels_keep_their_names_and_order(name):
     classes = ["腫瘍", "007", "stróma <b>", "NA"]
     training, new = tissue(classes=classes), tissue(seed=1, classes=classes)
