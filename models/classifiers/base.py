@@ -60,7 +60,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         twin.learn(
             Examples(lambda: values, np.arange(1.0, values.shape[1] + 1), "", labels, groups)
         )
-        vars(self).update({k: v for k, v in vars(twin).items() if k not in settings})
+        self.__dict__.update({k: v for k, v in vars(twin).items() if k not in settings})
         self.classes_ = classes
         return self
 

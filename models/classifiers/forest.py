@@ -46,7 +46,7 @@ class Forests(Classifier):
 
     name = "forests"
     forests: Count = 11
-    trees: Count = 25
+    trees: Count = 9  # in all as many as one default forest, which keeps up with an instrument
     depth: Count | None = None
 
     def learn(self, data: Examples) -> None:
