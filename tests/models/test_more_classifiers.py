@@ -1,7 +1,5 @@
 """Classifiers as scikit-learn estimators, against peers, and users' own ones behind our steps."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.stats import norm
@@ -17,8 +15,6 @@ from sklearn.preprocessing import StandardScaler
 
 import spectide
 from spectide.models.classifiers.catalogue import CLASSIFIERS
-from spectide.models.classifiers.foreign import Estimator
-from spectide.models.recipe import load_recipe
 from tests.models.data import TISSUE, fitted, stock, tissue
 
 TWO, NEW = tissue(120, classes=["b", "a"]), tissue(120, 1, ["b", "a"])
@@ -32,10 +28,7 @@ def features():
 
 
 def behind_our_steps(estimator, **more):
-    recipe = load_recipe({"steps": TISSUE, "classifier": "lda"})
-    return spectide.train(
-        TWO, replace(recipe, classifier=Estimator.of(estimator)), group=None, **more
-    )
+    return spectide.train(TWO, {"steps": TISSUE, "classifier": estimator}, group=None, **more)
 
 
 @pytest.mark.parametrize("name", sorted(set(CLASSIFIERS) - {"onnx"}))
