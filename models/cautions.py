@@ -52,8 +52,9 @@ def about_the_validation(recipe: Recipe, data: Dataset, found: Validation) -> It
             "the wrong label."
         )
     if found.crispness < 0.5:
+        share = f"Only {found.crispness:.1%}" if found.crispness else "None"
         yield (
-            f"Only {found.crispness:.0%} of the held-out spectra reached a probability of "
+            f"{share} of the held-out spectra reached a probability of "
             f"{recipe.threshold:g}. Expect most new spectra to be uncertain."
         )
     if found.unlabelled > 0.05:

@@ -77,10 +77,7 @@ class Fitted:
         return signal.graph.finish(answers), reasons
 
 
-def fit(
-    recipe: Recipe, raw: Examples, *, checks: bool = True, classes: list[str] | None = None
-) -> Fitted:
-    """`classes` are the labels' names, which a classifier that was fitted elsewhere must match."""
+def fit(recipe: Recipe, raw: Examples, *, checks: bool = True) -> Fitted:
     left_out = np.full(len(raw), "", object)
     while True:  # only the steps can tell which values matter: a NaN outside the cut does no harm
         rows = np.flatnonzero(left_out == "")
@@ -90,8 +87,8 @@ def fit(
         try:
             stages = _fit_steps(steps, _without(raw, left_out), flags)
             with blamed(f"Classifier {classifier.name}"):
-                if classes is not None:
-                    classifier.expect(classes)
+                if recipe.classes:
+                    classifier.expect(recipe.classes)
                 classifier.learn(stages[-1])
             novelty = Novelty.learn(stages[_first_reducing(steps)]) if checks else None
         except UnusableSpectraError as error:

@@ -19,9 +19,14 @@ def held_out_folds(data: Examples, most: int = FOLDS) -> list[Fold]:
     labels, groups = data.labels, data.groups
     sizes = np.bincount(labels)
     if groups is not None and groups_per_class(labels, groups).min() >= 2:
-        count = min(most, len(np.unique(groups)), sizes.min())
+        count = min(most, len(np.unique(groups)), sizes.max())
+        # A class with fewer spectra than folds is weighted up, and does not cost the others folds.
+        rows = np.arange(len(labels)).repeat(np.where(sizes < count, count, 1)[labels])
         splitter = StratifiedGroupKFold(count, shuffle=True, random_state=data.seed)
-        folds = [fold for fold in splitter.split(labels, labels, groups) if len(fold[1])]
+        splits = splitter.split(rows, labels[rows], groups[rows])
+        folds = [
+            (np.unique(rows[train]), np.unique(rows[test])) for train, test in splits if len(test)
+        ]
         if all(len(np.unique(labels[train])) == len(sizes) for train, _ in folds):
             return folds
         return list(LeaveOneGroupOut().split(labels, labels, groups))
@@ -29,11 +34,14 @@ def held_out_folds(data: Examples, most: int = FOLDS) -> list[Fold]:
     spare, needed = np.flatnonzero(sizes[labels] > 1), np.flatnonzero(sizes[labels] == 1)
     if not len(spare):
         return []
-    count = min(most, sizes[sizes > 1].min())
-    splits = StratifiedKFold(count, shuffle=True, random_state=data.seed).split(
-        spare, labels[spare]
-    )
-    return [(np.r_[spare[train], needed], spare[test]) for train, test in splits]
+    count = min(most, sizes.max())
+    padding = np.arange(len(sizes)).repeat(np.where(sizes > 1, count - sizes, 0).clip(0))
+    padded = np.r_[labels[spare], padding]
+    splits = StratifiedKFold(count, shuffle=True, random_state=data.seed).split(padded, padded)
+    return [
+        (np.r_[spare[train[train < len(spare)]], needed], spare[test[test < len(spare)]])
+        for train, test in splits
+    ]
 
 
 def groups_per_class(labels: Indices, groups: Indices) -> Indices:

@@ -16,6 +16,7 @@ from .candidates import modality_of, shared_steps
 from .card import Colour
 from .classifiers.base import Classifier
 from .classifiers.catalogue import CLASSIFIERS
+from .classifiers.foreign import ONNX, Estimator
 from .classifiers.fusion import Fusion
 from .examples import Examples
 from .recipes.names import named_recipe
@@ -56,6 +57,7 @@ class Recipe:
     validation: Scheme
     calibrate: bool | None  # None: where there is a group column
     substrate_bands: tuple[float, ...]
+    classes: list[str] = field(default_factory=list)  # the data's, for a user's own classifier
 
     def with_budget(self, seconds: float) -> "Recipe":
         if not isinstance(self.classifier, Auto):
@@ -73,13 +75,14 @@ class Recipe:
         return replace(self, steps=steps, classifier=replace(self.classifier, modality=modality))
 
     def as_dict(self) -> dict[str, Any]:
-        """With every default filled in. `load_recipe` takes it back."""
+        """With every default filled in. `load_recipe` takes it back, but for an estimator."""
         whole = {
             **vars(self),
             "steps": [{"step": step.name, **_settings(step)} for step in self.steps],
             "classifier": {"name": self.classifier.name, **_settings(self.classifier)},
         }
-        return msgspec.json.decode(msgspec.json.encode(whole, enc_hook=repr), type=dict[str, Any])
+        del whole["classes"]
+        return msgspec.json.decode(msgspec.json.encode(whole), type=dict[str, Any])
 
 
 RecipeSource = Recipe | Mapping[str, Any] | str | PathLike[str]
@@ -132,8 +135,14 @@ def _build(given: Mapping[str, Any], folder: Path) -> Recipe:
 
 
 def _classifier(entry: object, folder: Path) -> Classifier:
+    if isinstance(entry, Estimator):
+        return entry
+    if hasattr(entry, "fit") and (not isinstance(entry, Classifier) or hasattr(entry, "classes_")):
+        return Estimator.of(entry)
     kind, settings = _named(entry, "name", {**CLASSIFIERS, Auto.name: Auto}, "classifier")
     classifier = kind(**kind.checked_settings(settings))
+    if isinstance(classifier, ONNX) and classifier.file:
+        return replace(classifier, file=str(folder / Path(classifier.file).expanduser()))
     if isinstance(classifier, Fusion):
         members = [_member(n, member, folder) for n, member in enumerate(classifier.members, 1)]
         return replace(classifier, members=tuple(members))

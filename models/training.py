@@ -50,7 +50,7 @@ def train(
         )
     with blamed("The test set"):
         independent = None if test is None else independent_set(test, data)
-    recipe = recipe.suited_to(data.examples, data.kind)
+    recipe = replace(recipe.suited_to(data.examples, data.kind), classes=data.classes)
     rehearse(recipe, data.examples)
 
     prefitted = recipe.classifier.prefitted
@@ -64,7 +64,7 @@ def train(
     # Sums come out the same on any number of cores only if each is made by one thread.
     with threadpool_limits(1), catch_warnings():
         filterwarnings("ignore", SMALL_CLASS_WARNINGS)
-        fitted = fit(recipe, data.examples, classes=data.classes)
+        fitted = fit(recipe, data.examples)
         tick()
         data = data.leaving_out(fitted.left_out)
         warnings = [*data.warnings, *_warnings_of_parts(fitted)]

@@ -138,8 +138,7 @@ def _pooled(held: HeldOut, truth: Indices, units: Indices) -> tuple[Float64, Ind
     """The mean answer for each group's spectra of one class in one split."""
     keys = np.column_stack([held.split, units, truth])
     distinct, pool = np.unique(keys, axis=0, return_inverse=True)
-    labelled = held.status <= Status.UNCERTAIN
     sums = np.zeros((len(distinct), held.probability.shape[1]))
-    np.add.at(sums, pool.ravel()[labelled], held.probability[labelled])
+    np.add.at(sums, pool.ravel(), np.nan_to_num(held.probability))
     with np.errstate(invalid="ignore"):
         return sums / sums.sum(axis=1, keepdims=True), distinct[:, 2], distinct[:, 1]

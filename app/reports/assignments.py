@@ -37,7 +37,7 @@ BANDS = (
     _near(1400, "methyl groups of lipids and proteins"),
     _near(1462, "paraffin, if the tissue was embedded", IMAGING),
     Band(1483, 1591, "protein, amide II", THESIS),
-    Band(1630 - REACH, 1650 + REACH, "protein, amide I", THESIS),
+    _near(1650, "protein, amide I", reach=45),
     _near(1750, "lipids"),
     Band(2000, 2150, "thiocyanate, if added as a standard", BLOOD),
     Band(2800, 3000, "C–H stretch, also of paraffin", IMAGING),

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from skl2onnx import to_onnx
+from sklearn.linear_model import LogisticRegression
 
 import spectide
 from spectide.models.classifiers.svm import SVM
@@ -70,6 +72,30 @@ def test_steps_and_classifiers_can_be_objects():
     objects = {"steps": [PCA(components=4)], "classifier": SVM(c=2)}
     plain = {"steps": [{"step": "pca", "components": 4}], "classifier": {"name": "svm", "c": 2}}
     assert load_recipe(objects).as_dict() == load_recipe(plain).as_dict()
+
+
+def test_a_users_estimator_is_validated_unless_it_is_fitted_already(tmp_path):
+    spectra, estimator = tissue(), LogisticRegression(C=1e3, class_weight={"a": 2})
+    model = spectide.train(spectra, {**RECIPE, "classifier": estimator}, group="patient")
+    assert model.card.validation.balanced_accuracy > 0.85
+
+    features = model.transform(spectra).values
+    estimator.fit(features, spectra.meta.label)
+    (tmp_path / "theirs.onnx").write_bytes(to_onnx(estimator, features[:1]).SerializeToString())
+    steps = ", ".join(
+        "{" + ", ".join(f"{key} = {value!r}" for key, value in step.items()) + "}"
+        for step in TISSUE
+    )
+    (tmp_path / "recipe.toml").write_text(
+        f'steps = [{steps}]\nclassifier = {{ name = "onnx", file = "theirs.onnx" }}'
+    )
+    for recipe in {**RECIPE, "classifier": estimator}, tmp_path / "recipe.toml":
+        model = spectide.train(spectra, recipe, group="patient")
+        assert model.card.validation is None
+        assert "fitted elsewhere" in model.card.training.warnings[-1]
+        np.testing.assert_allclose(
+            model.predict(spectra).probability, estimator.predict_proba(features), atol=1e-3
+        )
 
 
 def test_a_recipes_files_are_found_beside_it(tmp_path):
@@ -161,6 +187,15 @@ def test_folds_hold_out_each_spectrum_once_and_never_split_a_group(seed):
     for train, test in folds:
         assert not set(groups[train]) & set(groups[test])
         assert set(labels[train]) == {0, 1, 2}
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(42)])
+def test_one_small_class_does_not_cost_the_others_their_folds(groups):
+    labels = np.repeat([0, 1, 2], [20, 20, 2])
+    folds = held_out_folds(Examples(None, AXIS, "", labels, groups))
+    assert len(folds) == 5
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(42))
+    assert all(set(labels[train]) == {0, 1, 2} for train, _ in folds)
 
 
 def test_grouping_removes_the_leak_from_real_patients(samples):
