@@ -32,6 +32,8 @@ class Plates(Settings, frozen=True):
     background_minutes: Minutes = 30
     stale_minutes: Minutes = 60
     clean_run: str | None = None  # the run that measured these plates before they were spotted
+    clean_days: Annotated[float, Meta(gt=0)] = 30  # after which its backgrounds are stale
+    retry_seconds: Annotated[float, Meta(ge=0, le=86400)] = 120  # before a hand is called for
     remeasure: Annotated[int, Meta(ge=0, le=9)] = 1
     seconds_per_well: Annotated[float, Meta(ge=0, le=86400)] | None = None  # for the plan
 

@@ -15,6 +15,7 @@ from ..spectra.status import Status
 from .journal_reader import Event, JournalReader
 from .journal_table import ResultTable
 from .maps import Legend
+from .plate_tables import PlateTables
 
 SOURCE_COLUMNS = (
     *("source", "revision", "outcome", "current", "spectra", "reason", "notes", "path"),
@@ -86,6 +87,22 @@ class Run:
         frame["notes"] = frame["notes"].map(" ".join)
         frame = frame.sort_values(["source", "committed"], ignore_index=True)
         return _with_times(frame, "written", "committed")
+
+    def plates(self) -> pd.DataFrame:
+        """A row per plate: how far it is, and why its calls are withheld, if they are."""
+        return PlateTables(self.folder).frame("plates")
+
+    def wells(self) -> pd.DataFrame:
+        """A row per well in use, also for blanks and for those that are not measured yet."""
+        return PlateTables(self.folder).frame("wells")
+
+    def patients(self) -> pd.DataFrame:
+        """A row per patient of the plate map, with the call or the reason for none."""
+        return PlateTables(self.folder).frame("patients")
+
+    def controls(self) -> pd.DataFrame:
+        """A row per control of each plate."""
+        return PlateTables(self.folder).frame("controls")
 
     def events(self) -> pd.DataFrame:
         """Time, level, message and source of what happened, oldest first."""

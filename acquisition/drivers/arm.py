@@ -5,14 +5,21 @@ Every action starts and ends at the safe position, and checks each arrival.
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
 from msgspec import Meta
 
-from .errors import DeviceError, NoPlateError, NoReplyError, NothingMovedError, OutcomeUnknownError
-from .protocols import Health, Seconds, Settings, Spot
+from .errors import (
+    DeviceError,
+    NoPlateError,
+    NoReplyError,
+    NotClearedError,
+    NothingMovedError,
+    OutcomeUnknownError,
+)
+from .protocols import ArmEvent, Health, Seconds, Settings, Spot
 
 Joints = tuple[float, ...]
 STILL_FOR_S = 0.25
@@ -49,10 +56,13 @@ class ArmSettings(Settings, frozen=True):
 
 
 class Arm(ABC):
+    senses_plate = False  # whether an empty grip is noticed
+
     def __init__(self, name: str, settings: ArmSettings) -> None:
         self._name, self._arm = name, settings
         self._holding: bool | None = None  # None until `prepare`, and after an unknown outcome
         self._stopped_midway = False
+        self._report: Callable[[ArmEvent], None] = lambda event: None
 
     def status(self) -> Health:
         try:
@@ -65,7 +75,7 @@ class Arm(ABC):
 
     def prepare(self, holding: bool = False, *, cleared: bool = False) -> None:
         if self._stopped_midway and not cleared:
-            raise NothingMovedError(
+            raise NotClearedError(
                 f"The {self._name} stopped in the middle of an action. An operator must see that "
                 "its way is clear."
             )
@@ -73,12 +83,13 @@ class Arm(ABC):
         if homed and not cleared:
             self._require_safe()
         if holding and not homed and not cleared:
-            raise NothingMovedError(
+            raise NotClearedError(
                 f"The {self._name} needs homing but holds a plate. Take the plate out."
             )
         self._start()
         with self._moving("find its safe position", holding):
             if not homed:
+                self._report("homing")
                 self._home()
             if cleared or not homed:
                 self._follow([self._arm.safe])
@@ -88,9 +99,11 @@ class Arm(ABC):
         with self._moving(f"pick from {_describe(spot)}", True):
             self._open()
             self._follow(route[1:])
+            self._report("fingers moving")
             gripped = self._grip()
             if not gripped:
                 self._open()
+            self._report("holding" if gripped else "empty")
             self._follow(route[-2::-1])
         if not gripped:
             self._holding = False
@@ -100,7 +113,9 @@ class Arm(ABC):
         route = self._route(spot, holding=True)
         with self._moving(f"place at {_describe(spot)}", False):
             self._follow(route[1:])
+            self._report("fingers moving")
             self._open()
+            self._report("empty")
             self._follow(route[-2::-1])
 
     @contextmanager
@@ -113,6 +128,31 @@ class Arm(ABC):
         finally:
             with self._moving(f"carry a plate back from {station}", True):
                 self._follow(route[-2::-1])
+
+    def report_to(self, listener: Callable[[ArmEvent], None]) -> None:
+        self._report = listener
+
+    def fingers_open(self) -> bool | None:
+        return None
+
+    def withdraw(self, spot: Spot | None) -> None:
+        """Only from rest on one of the route's own positions. `prepare` comes next."""
+        position = self._resting_position()
+        way = [self._arm.safe]
+        if not self._is_homed():
+            raise NotClearedError(f"The {self._name} is not homed.")
+        if spot is not None:
+            station = self._arm.stations[spot.station]
+            route = [self._arm.safe, *station.path, station.at(spot.level)]
+            reached = [at for at, point in enumerate(route) if self._near(position, point)]
+            if not reached:
+                raise NotClearedError(
+                    f"The {self._name} is at {position}, off its route to {_describe(spot)}."
+                )
+            way = route[: reached[0]][::-1]
+        with self._moving("return to its safe position", False):
+            self._follow(way)
+        self._holding = None
 
     def _route(self, spot: Spot, holding: bool) -> list[Joints]:
         """From the safe position to the spot, once it is certain that the arm may set out."""
@@ -174,7 +214,7 @@ class Arm(ABC):
 
     def _require_safe(self) -> None:
         if not self._near(position := self._position(), self._arm.safe):
-            raise NothingMovedError(
+            raise NotClearedError(
                 f"The {self._name} is at {position}, away from its safe position {self._arm.safe}. "
                 "An operator must see that its way is clear."
             )

@@ -21,12 +21,21 @@ class NoPlateError(NothingMovedError):
     """The gripper closed on nothing. The arm is back at its safe position, open."""
 
 
+class NotClearedError(NothingMovedError):
+    """The arm may not move from where it is until an operator has seen that its way is clear."""
+
+
 class OutcomeUnknownError(DeviceError):
     """The action may have happened, wholly or in part. Someone must look before it is repeated."""
 
 
 class NoReplyError(OutcomeUnknownError):
     """A command was sent, and its reply was lost, late or garbled."""
+
+
+def is_silence(error: BaseException | None) -> bool:
+    """Whether a failure comes down to a missing reply, and not to a fault that a device reported."""
+    return error is not None and (isinstance(error, NoReplyError) or is_silence(error.__cause__))
 
 
 def asked_again(query: Callable[[], Answer]) -> Answer:

@@ -15,7 +15,7 @@ class Operator:
     settings_type = ManualSettings
 
     def __init__(self, settings: ManualSettings, ask: Callable[[str], str] = input) -> None:
-        self.settings, self._ask = settings, ask
+        self.settings, self.ask = settings, ask
 
     def status(self) -> Health:
         return Health(True, "An operator is asked at each step.")
@@ -25,7 +25,7 @@ class Operator:
 
     def _prompt(self, request: str) -> str:
         try:
-            return self._ask(f"{chr(7) * self.settings.bell}{request}, then press Enter: ")
+            return self.ask(f"{chr(7) * self.settings.bell}{request}, then press Enter: ")
         except EOFError:
             raise OutcomeUnknownError(
                 f'Nobody answered "{request}". Run this in a terminal, with an operator.'
@@ -33,6 +33,8 @@ class Operator:
 
 
 class ManualLoader(Operator):
+    senses_plate = True
+
     def prepare(self, holding: bool = False, *, cleared: bool = False) -> None:
         """An operator needs no homing."""
 

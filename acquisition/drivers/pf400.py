@@ -50,6 +50,7 @@ class PF400(Arm):
     """A connection that misses a reply is dropped, so that a late one reaches nobody."""
 
     settings_type = PF400Settings
+    senses_plate = True
 
     def __init__(self, settings: PF400Settings) -> None:
         super().__init__("PF400", settings)
@@ -61,6 +62,13 @@ class PF400(Arm):
         connection, self._socket, self._attached = self._socket, None, False
         if connection is not None:
             connection.close()
+
+    def fingers_open(self) -> bool | None:
+        asked_again(lambda: self._exchange("waitForEom", self.settings.move_timeout))
+        width = self._query("wherej")[self.settings.gripper_joint - 1]
+        if abs(width - self.settings.open_mm) <= self.settings.tolerance:
+            return True
+        return False if abs(width - self.settings.plate_mm) <= self.settings.tolerance else None
 
     def _is_homed(self) -> bool:
         return self._query("pd 2800") == [1]

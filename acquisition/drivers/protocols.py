@@ -3,14 +3,16 @@
 A driver connects on first use and serves one thread. Every failure is a `DeviceError`.
 """
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated, NamedTuple, Protocol, runtime_checkable
+from typing import Annotated, Literal, NamedTuple, Protocol, runtime_checkable
 
 from msgspec import Meta, Struct
 
 Seconds = Annotated[float, Meta(gt=0, le=86400)]
 Port = Annotated[int, Meta(ge=1, le=65535)]
+ArmEvent = Literal["homing", "fingers moving", "holding", "empty"]
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -73,6 +75,20 @@ class Loader(Device, Protocol):
 
     def showing(self, station: str) -> AbstractContextManager[None]:
         """Holds the plate at a station, such as the barcode reader, and brings it back."""
+
+
+@runtime_checkable
+class Recoverable(Protocol):
+    """A loader whose interrupted action can be settled without an operator."""
+
+    def report_to(self, listener: Callable[[ArmEvent], None]) -> None:
+        """`listener` hears before homing, and before and after the fingers move at a station."""
+
+    def fingers_open(self) -> bool | None:
+        """None where the loader cannot tell."""
+
+    def withdraw(self, spot: Spot | None) -> None:
+        """Back to the safe position from the route to `spot`, or from home for None."""
 
 
 @runtime_checkable
