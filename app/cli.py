@@ -9,7 +9,10 @@ import typer
 
 from ..spectra.errors import SpectideError
 
-COMMANDS = ("demo", "inspect", "train", "classify", "watch", "simulate", "view", "export", "worker")
+COMMANDS = (
+    *("demo", "inspect", "train", "recipes", "cluster", "classify", "watch", "run", "simulate"),
+    *("view", "export", "worker", "keys", "doctor"),
+)
 
 
 def main() -> None:

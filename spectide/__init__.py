@@ -5,12 +5,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .app.clustering import cluster
     from .models.model import Model, load_model
     from .models.prediction import Prediction
     from .models.training import train
     from .spectra.errors import SpectideError
     from .spectra.reading import read
     from .spectra.spectra import Spectra
+    from .stream.annotated import annotated_spectra
     from .stream.run import Run, open_run
 
 # onnxruntime reports its use to Microsoft unless this is set before it is first imported.
@@ -22,6 +24,8 @@ __all__ = [
     "Run",
     "SpectideError",
     "Spectra",
+    "annotated_spectra",
+    "cluster",
     "load_model",
     "open_run",
     "read",
@@ -35,6 +39,8 @@ _MODULES = {
     "Run": "stream.run",
     "SpectideError": "spectra.errors",
     "Spectra": "spectra.spectra",
+    "annotated_spectra": "stream.annotated",
+    "cluster": "app.clustering",
     "load_model": "models.model",
     "open_run": "stream.run",
     "read": "spectra.reading",

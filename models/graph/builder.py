@@ -6,7 +6,7 @@ lets every operator vectorise across spectra however few the features are.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,6 +104,11 @@ class Graph:
             node.output.append(self._known[key].name)
             self._nodes.append(node)
         return self._known[key]
+
+    def include(self, nodes: Iterable[NodeProto], constants: Iterable[TensorProto]) -> None:
+        """Takes in part of another graph, whose names must differ from ours."""
+        self._nodes += nodes
+        self._constants += constants
 
     def second_output(self, first: Tensor) -> Tensor:
         """Of the node that makes `first`."""

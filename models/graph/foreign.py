@@ -73,8 +73,7 @@ class Foreign:
         rows = features.op("Transpose", perm=[1, 0]).cast(self._dtype().type)
         theirs = compose.add_prefix_graph(model.graph, "foreign_")
         entry = helper.make_node("Identity", [rows.name], [theirs.input[0].name])
-        graph._nodes += [entry, *theirs.node]  # noqa: SLF001
-        graph._constants += theirs.initializer  # noqa: SLF001
+        graph.include([entry, *theirs.node], theirs.initializer)
         return Tensor(graph, theirs.output[0].name).cast(np.float32).op("Transpose", perm=[1, 0])
 
     def _dtype(self) -> np.dtype[np.generic]:
