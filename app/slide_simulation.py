@@ -9,13 +9,13 @@ from ..acquisition.simulator.phantom import Slide
 
 SMOOTHING_WIDTH = 18  # cm-1
 COLOURS = {
-    "epithelium": "#1fa67a",
-    "lymphocytes": "#5b4bd6",
-    "mucin": "#8fdcf2",
-    "muscle": "#f0a030",
-    "necrosis": "#6b4630",
-    "stroma": "#f3c6d3",
-    "tumour": "#d62246",
+    "epithelium": "#1ea578",
+    "lymphocytes": "#5a3cb4",
+    "mucin": "#87e1ff",
+    "muscle": "#f0961e",
+    "necrosis": "#693c1e",
+    "stroma": "#f0b4c3",
+    "tumour": "#e13c3c",
 }
 
 

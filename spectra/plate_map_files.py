@@ -40,7 +40,7 @@ def locate(path: Path, stated_well: str | None = None, pattern: str | None = Non
 
 @lru_cache
 def plate_pattern(pattern: str) -> re.Pattern[str]:
-    """A pattern such as `{plate}_*_{well}` fits the end of a path, with or without its extension."""
+    """A pattern such as `{plate}_*_{well}` fits the end of a path, extension or not."""
     pieces = re.split(r"(\{[^{}]*\}|\*+)", pattern.replace("\\", "/"))
     named = [piece for piece in pieces if piece.startswith("{")]
     if not named or len(set(named)) < len(named) or set(named) - _PLACEHOLDERS.keys():

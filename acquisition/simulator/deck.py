@@ -110,3 +110,16 @@ class Deck:
     def _collide(self, what: str) -> NoReturn:
         self.collisions.append(what)
         raise CollisionError(what)
+
+
+class HandLoadedDeck(Deck):
+    """An unseen operator empties the tray when it comes out, and fills it before it goes in."""
+
+    def move_tray(self, target: Point) -> None:
+        was_out, is_out = (point == self._tray.ejected for point in (self.tray, target))
+        super().move_tray(target)
+        if was_out != is_out:
+            source, destination = (TRAY, OUTPUT) if is_out else (INPUT, TRAY)
+            with self._lock:
+                if self.stacks[source]:
+                    self.stacks[destination].append(self.stacks[source].pop())

@@ -4,9 +4,10 @@ import random
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 from ...spectra.errors import SpectideError
+from ...spectra.sheets import is_number, to_number
 
 Kind = Literal["lost", "late", "garbled", "silent", "missed_grip", "unread"]
 DeviceName = Literal["opus", "arm", "barcode"]
@@ -70,3 +71,14 @@ class Faults:
 def _check(name: str, known: tuple[str, ...]) -> None:
     if name not in known:
         raise SpectideError(f"A fault names {name!r}. Choose from {', '.join(known)}.")
+
+
+def rates_from(texts: Iterable[str]) -> dict[Kind, float]:
+    """From texts such as `lost=0.01`."""
+    rates = {}
+    for text in texts:
+        kind, _, rate = text.partition("=")
+        if not is_number(rate) or not 0 <= to_number(rate) <= 1:
+            raise SpectideError(f"The fault {text!r} needs a chance from 0 to 1, as in lost=0.01.")
+        rates[cast("Kind", kind.strip().casefold().replace("-", "_"))] = to_number(rate)
+    return rates

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -12,12 +12,13 @@ from ...spectra.errors import SpectideError
 from ...spectra.wells import plate_layout
 from ..drivers.arm import Station
 from ..drivers.htsxt import HtsXtSettings
-from .deck import INPUT, OUTPUT, SCANNER, TRAY, CollisionError, Deck
+from .deck import INPUT, OUTPUT, SCANNER, TRAY, CollisionError, Deck, HandLoadedDeck
 from .faults import Faults
 from .opus import OpusSimulator, SpectrumOf
 from .robots import ArmSimulator, KeyenceSimulator, PF400Simulator, PlateCraneSimulator
 from .wire import Clock, Conversation, on_socket, on_terminal
 
+Arm = Literal["platecrane", "pf400", "manual"]
 SAFE = (0, 9000, 0, 100)
 LEVEL_RISE = 100
 PLATE_CENTRE = (62851, 68623)  # from one site's calibration, as are the gate and the way out
@@ -44,7 +45,7 @@ def simulated_workcell(
     spectrum_of: SpectrumOf,
     *,
     wells: Literal[24, 96, 384] = 384,
-    arm: Literal["platecrane", "pf400"] = "platecrane",
+    arm: Arm = "platecrane",
     faults: Faults | None = None,
     speed: float = 0,
     timeout: float = 2,
@@ -55,12 +56,12 @@ def simulated_workcell(
     With `terminals`, serial ports and OPUS's pipe are pseudo-terminals. Leaving the block raises
     `CollisionError` if `deck.collisions` is not empty.
     """
-    if arm not in ("platecrane", "pf400"):
-        raise SpectideError(f"There is no simulated arm {arm!r}. Choose platecrane or pf400.")
+    if arm not in get_args(Arm):
+        raise SpectideError(f"There is no arm {arm!r}. Choose platecrane, pf400 or manual.")
     output.mkdir(parents=True, exist_ok=True)
     faults, clock = faults or Faults(), Clock(speed)
     stations, tray = _stations(max(1, len(plates))), _tray(wells, 2 / speed if speed else 0)
-    deck = Deck(plates, stations, tray)
+    deck = (HandLoadedDeck if arm == "manual" else Deck)(plates, stations, tray)
     opus = OpusSimulator(deck, faults, clock, output, spectrum_of)
     robot = (PF400Simulator if arm == "pf400" else PlateCraneSimulator)(deck, faults, clock)
     barcode = KeyenceSimulator(deck, faults, clock)
@@ -104,6 +105,9 @@ def simulated_workcell(
             },
             "barcode": {"driver": "keyence", "port": serial(barcode.converse), "timeout": timeout},
         }
+        if arm == "manual":
+            tables["loader"] = {"driver": "manual"}
+            del tables["barcode"]
         stack.callback(clock.stopped.set)
         yield Workcell(tables, deck, faults, opus, robot, barcode)
     if deck.collisions:

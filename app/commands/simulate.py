@@ -1,10 +1,11 @@
 """`spectide simulate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+from ...spectra.errors import SpectideError
 from .slide_options import POINTS, SIDE, TILES, Points, Seed, Side, Speed, Tiles, slide_from
 
 simulate = typer.Typer(help="Stand in for the hardware.", no_args_is_help=True)
@@ -31,3 +32,58 @@ def slide(
     )
     typer.echo(f'Follow them with: spectide watch "{mosaic.folder}" -m "{output / MODEL}" -o RUN')
     typer.echo(f"{sum(1 for _ in microscope.scan(speed))} tiles are in {mosaic.folder}.")
+
+
+@simulate.command()
+def plates(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
+    plates: Annotated[int, typer.Option(min=1, max=999, help="How many are in the stack.")] = 3,
+    wells: Literal[24, 96, 384] = 384,
+    seed: Seed = 0,
+    speed: Speed = 1,
+    arm: Literal["platecrane", "pf400", "manual"] = "platecrane",
+    opus_lab: Annotated[
+        bool, typer.Option("--opus-lab", help="Just write the wells' files, for `watch`.")
+    ] = False,
+    fault: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KIND=RATE",
+            help="A chance per command of lost, late, garbled, silent, missed_grip or unread. "
+            "May be repeated.",
+        ),
+    ] = None,
+    spoilt: Annotated[
+        float, typer.Option(help="The share of empty, thin, contaminated and disturbed wells.")
+    ] = 0.02,
+    humidity: Annotated[float, typer.Option(help="How far water vapour drifts.")] = 0.01,
+    wrong_controls: Annotated[
+        list[int] | None,
+        typer.Option(metavar="PLATE", help="The number of a plate whose controls are swapped."),
+    ] = None,
+    replay: Annotated[
+        Path | None, typer.Option(help="Your own plates' files, in place of the phantom.")
+    ] = None,
+    plate_map: Annotated[Path | None, typer.Option(help="The map of the plates to replay.")] = None,
+    model: Annotated[
+        Path | None, typer.Option("--model", "-m", help="Your own model, in place of a new one.")
+    ] = None,
+) -> None:
+    """Play a plate reader with its robot until interrupted, with dried blood on the plates."""
+    from ...acquisition.simulator.faults import Faults, rates_from
+    from ...acquisition.simulator.spotted import BloodPlates, Plates
+    from ..plate_simulation import recorded_plates, serve_rig, write_plates
+
+    if (replay is None) != (plate_map is None):
+        raise SpectideError("--replay and --plate-map go together. Give both, or neither.")
+    if opus_lab and fault:
+        raise SpectideError("--fault strikes commands, and --opus-lab takes none. Leave one out.")
+    source: Plates = BloodPlates(seed, plates, wells, spoilt, humidity, tuple(wrong_controls or ()))
+    if replay and plate_map:
+        source = recorded_plates(replay, plate_map, wells)
+    if opus_lab:
+        write_plates(output, source, model, speed)
+    else:
+        serve_rig(
+            output, source, model, speed, Faults(rates=rates_from(fault or ()), seed=seed), arm
+        )

@@ -1,0 +1,88 @@
+"""The part of a model file that takes over where the wells end."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+import msgspec
+import numpy as np
+
+from ...spectra.arrays import Float32
+from ...spectra.errors import SpectideError
+from ...spectra.spectra import Spectra
+from ..probes import TOLERANCE
+from ..runtime.onnx_messages import ModelProto
+from .replicates import Joining
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+STAGE_KEY = "spectide.patients"
+
+
+class StoredStage(msgspec.Struct):
+    """Kept as JSON in the ONNX metadata."""
+
+    joining: Joining
+    model: bytes  # a model file of its own
+    probed_wells: bytes  # float32, little-endian: the well model's probes after its steps
+
+
+@dataclass(frozen=True)
+class PatientStage:
+    """`model` classifies the preparations' mean spectra, laid end to end."""
+
+    joining: Joining
+    model: Model
+
+    @property
+    def preparations(self) -> list[str]:
+        return self.joining.preparations
+
+    @property
+    def fewest(self) -> int:
+        """Good replicates that each preparation needs."""
+        return self.joining.fewest
+
+
+_stages: WeakKeyDictionary[Model, PatientStage | None] = WeakKeyDictionary()
+
+
+def patient_stage(model: Model) -> PatientStage | None:
+    """None for a model that labels each spectrum. The first use replays the stage's probes."""
+    if model not in _stages:
+        _stages[model] = _read(model)
+    return _stages[model]
+
+
+def on_own_axis(model: Model, values: Float32) -> Spectra:
+    return Spectra(values, model.axis, kind=model.card.kind, unit=model.card.axis.unit)
+
+
+def probed_wells(model: Model) -> Float32:
+    """Without the last two probes, which are the blank and the broken one."""
+    probes = np.frombuffer(model.card.probes.spectra, "<f4").reshape(-1, len(model.axis))
+    return model.transform(on_own_axis(model, probes[:-2][:3])).values.astype("<f4")
+
+
+def _read(model: Model) -> PatientStage | None:
+    entries = ModelProto.FromString(model.content).metadata_props
+    text = next((entry.value for entry in entries if entry.key == STAGE_KEY), None)
+    if text is None:
+        return None
+    try:
+        stored = msgspec.json.decode(text, type=StoredStage)
+        found = probed_wells(model)
+        expected = np.frombuffer(stored.probed_wells, "<f4").reshape(found.shape)
+        stage = PatientStage(stored.joining, type(model)(stored.model, 1))
+    except (msgspec.DecodeError, ValueError, SpectideError) as error:
+        raise SpectideError(f"its patient stage cannot be used: {error}") from None
+    # The median, as rounding may end one probe's baseline an iteration sooner.
+    if not np.median(np.abs(found - expected).max(axis=1)) <= TOLERANCE * np.abs(expected).max():
+        raise SpectideError(
+            "it does not preprocess wells as it did when it was saved. Restore the file, or train "
+            "it again."
+        )
+    return stage
