@@ -27,6 +27,10 @@ from ..spectra.plate_map_labels import placed, with_plate_map
 from ..spectra.reading import read
 
 PathName = str | PathLike[str]
+WATCHED_RIG = f"""\
+# The simulated OPUS/LAB drives itself. Follow it from this folder with:
+#   spectide watch {SPECTRA} -m {MODEL} --plate-map {PLATE_MAP} -o RUN
+"""
 
 
 @dataclass(frozen=True)
@@ -192,26 +196,22 @@ def recorded_plates(
 def serve_rig(
     folder: Path, plates: Plates, model: Path | None, speed: float, faults: Faults, arm: Arm
 ) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with simulated_plates(folder, plates, model=model, speed=speed, faults=faults, arm=arm) as sim:
         print(f'The rig is listening. Drive it with: spectide run "{sim.rig}" -o RUN')
         print("Press Ctrl-C to end the simulation.", flush=True)
-        _wait_until_interrupted()
+        with suppress(KeyboardInterrupt):
+            while True:
+                time.sleep(60)
 
 
 def write_plates(folder: Path, plates: Plates, model: Path | None, speed: float) -> None:
     files = _set_up(folder, plates, 0, 384, model)
     lab = Files(*_paths(files))
-    write_whole(files.path / RIG, tomli_w.dumps({"model": MODEL, "watch": SPECTRA}).encode())
+    write_whole(files.path / RIG, WATCHED_RIG.encode())
     print(
         f'Follow the plates with: spectide watch "{lab.spectra}" -m "{lab.model}" '
         f'--plate-map "{lab.plate_map}" -o RUN',
         flush=True,
     )
     print(f"Wrote {sum(1 for _ in files.play_opus_lab(Clock(speed)))} wells.")
-
-
-def _wait_until_interrupted() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        while True:
-            time.sleep(60)

@@ -25,6 +25,8 @@ def placed(spectra: Spectra, source: Path, pattern: str | None = None) -> Spectr
     stated = _cells(meta, "well") or [""] * len(meta)
     places = [locate(file, well, pattern) for file, well in zip(files, stated, strict=True)]
     meta["plate"], meta["well"] = [p.plate for p in places], [p.well for p in places]
+    if _cells(meta, "label") == meta["plate"].tolist():  # a plate's folder is no class
+        del meta[find_column(meta.columns, "label")]
     return spectra
 
 
@@ -57,9 +59,11 @@ def with_plate_map(spectra: Spectra, plate_map: PlateMap, *, samples_only: bool 
     result = spectra[np.array([latest[entry] for entry in found], np.intp)]
     table = pd.DataFrame([{**e.others, **{c: getattr(e, c) for c in COLUMNS}} for e in found])
     for name in table:
-        # A folder's name is no label: here it is a plate.
-        result.meta.drop(columns=find_column(result.meta.columns, name) or [], inplace=True)
-        result.meta[name] = table[name].fillna("")
+        cells, own = table[name].fillna(""), find_column(map(str, result.meta.columns), name)
+        if own is not None and cells.any():
+            del result.meta[own]
+        if own is None or cells.any():
+            result.meta[name] = cells
     strays = [place for place, entry in zip(places, entries, strict=True) if entry is None]
     absent = [entry for entry in wanted if entry not in latest and entry.role != "blank"]
     repeats = len(entries) - len(strays) - len(latest)

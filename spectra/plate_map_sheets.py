@@ -60,7 +60,7 @@ def well_rows(path: Path) -> tuple[list[WellRow], list[str]]:
     sheets = _sheets(path)
     sources = {name: f"{path}, worksheet {name!r}" if name else str(path) for name in sheets}
     found = {
-        name: _grids(s, sources[name]) or _long(s, sources[name]) for name, s in sheets.items()
+        name: _long(s, sources[name]) or _grids(s, sources[name]) for name, s in sheets.items()
     }
     maps = {name: rows for name, rows in found.items() if rows}
     if not maps:
@@ -89,7 +89,8 @@ def _sheets(path: Path) -> dict[str, Sheet]:
         book = CalamineWorkbook.from_filelike(file)
 
     def worksheet(name: str) -> Sheet:
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        stored = book.get_sheet_by_name(name, load_merged_cells=False)
+        rows = stored.to_python(skip_empty_area=False)
         return Sheet(path, lambda: enumerate((list(map(as_typed, row)) for row in rows), 1))
 
     shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
@@ -97,7 +98,7 @@ def _sheets(path: Path) -> dict[str, Sheet]:
 
 
 def _long(sheet: Sheet, source: str) -> list[WellRow]:
-    headers = [row.cells for row in sheet.rows()]
+    headers = [row.cells for row in sheet.rows() if _corner(row) is None]
     if any(find_column(cells, *FIELDS["well"]) for cells in headers):
         place = [FIELDS["well"]]
     elif any(find_column(c, "row") and find_column(c, "column", "col") for c in headers):
@@ -166,13 +167,18 @@ def _find_grids(sheet: Sheet, source: str) -> Iterator[_Grid]:
             yield grid
         elif len(filled) <= 2 and (named := _plate_in(" ".join(filled))):
             plate = named
-        elif grid is not None and len(filled) > 2:
+        elif grid is not None and _is_stray_row(row, grid.corner, len(filled)):
             raise SpectideError(
                 f"{source}, line {row.line}: {row.cell(grid.corner)!r} is not a row of a plate. "
                 "Start each row of the grid with a letter A-P."
             )
         else:
             above = filled[0] if _fields(filled[0]) else ""
+
+
+def _is_stray_row(row: Row, corner: int, filled: int) -> bool:
+    """Wells with a wrong letter or none, as against a remark such as `Operator, Kim`."""
+    return filled > 2 or (len(row.cells) > corner + 1 and len(row.cell(corner)) <= 2)
 
 
 def _plate_in(title: str) -> str | None:
@@ -187,7 +193,7 @@ def _corner(row: Row) -> int | None:
         return None
     start = numbers.index("1", 1)
     counted = [str(number) for number in range(1, len(numbers) - start + 1)]
-    alone = sum(map(bool, numbers[:start])) <= 1 and not as_well(row.cell(start - 1))
+    alone = sum(map(bool, numbers[:start])) <= 1
     return start - 1 if alone and len(counted) > 1 and numbers[start:] == counted else None
 
 

@@ -75,7 +75,7 @@ class Blood:
     def measure(
         self, films: Float64, vapour: Float64 | float, random: np.random.Generator
     ) -> Float32:
-        """A spectrum for each row of `films`. `vapour` is the humidity gained since the background."""
+        """A spectrum for each row of `films`. `vapour` is the gain since the background."""
         amounts = np.atleast_2d(films).T.astype(np.float32)
         scatter = 0.01 * amounts[0] * random.lognormal(0, 0.3, amounts.shape[1])
         return self._optics.measure(self._pure, amounts, random, scatter=scatter, vapour=vapour).T
