@@ -5,11 +5,13 @@ from contextlib import suppress
 from math import inf
 from pathlib import Path
 
-from ..spectra.block import Block, Finding, Past, Remark, Stamp, WholeFile
+from ..spectra.block import Finding, Past, Remark, Stamp
 from ..spectra.formats import agilent
-from ..spectra.formats.detection import IGNORED_SUFFIXES, Role, envi_header, file_role
+from ..spectra.formats.detection import IGNORED_SUFFIXES, Role, file_role
 from ..spectra.spectra import Kind
+from ..spectra.units import Given
 from .agilent_follower import AgilentFollower
+from .file_blocks import FileBlocks, Identify
 from .scanner import Change, Removed
 from .sightings import Sighting, source_name
 
@@ -19,8 +21,16 @@ SIMULATOR_RECORDS = ("truth.csv", "measured.csv")
 
 
 class Finder:
-    def __init__(self, base: Path, past: Past, kind: Kind | None = None) -> None:
-        self._base, self._past, self._kind = base, past, kind
+    def __init__(
+        self,
+        base: Path,
+        past: Past,
+        kind: Kind | None = None,
+        unit: str | None = None,
+        identify: Identify | None = None,
+    ) -> None:
+        self._base, self._past = base, past
+        self._files = FileBlocks(base, past, Given(kind, unit), identify)
         self._sets: dict[Path, AgilentFollower] = {}
         self._pending: dict[Path, Sighting] = {}
 
@@ -51,16 +61,8 @@ class Finder:
             yield from follower.finish()
         yield from self._review_files(inf)
 
-    def whole_file(self, path: Path, stamp: Stamp) -> Block:
-        stamps = [stamp]
-        header = path.with_name("procs") if path.name == "1r" else envi_header(path)
-        if header and header != path:
-            with suppress(OSError):
-                stamps.append(Stamp.of(str(header)))
-        revision = "+".join([*(each.revision for each in stamps), *filter(None, [self._kind])])
-        data = WholeFile(stamp.path, self._kind)
-        name = source_name(path, self._base)
-        return Block(name, revision, stamp.written, data, stamps=tuple(stamps))
+    def whole_file(self, path: Path, stamp: Stamp) -> Iterator[Finding]:
+        return self._files.findings(path, stamp)
 
     def _notice_file(self, path: Path, sighting: Sighting) -> None:
         suffix = path.suffix.lower()
@@ -77,12 +79,15 @@ class Finder:
                 self._pending[described] = Sighting(Stamp.of(str(described)), sighting.at)
 
     def _review_files(self, now: float) -> Iterator[Finding]:
-        for path, sighting in list(self._pending.items()):
+        pending = list(self._pending.items())
+        if self._files.has_identities:  # the newest first, so that those it replaces are left out
+            pending.sort(key=lambda item: (item[1].stamp.modified_ns, item[0]), reverse=True)
+        for path, sighting in pending:
             settles = 0.0 if path.suffix[1:].isdigit() else UNDECLARED_LENGTH_SETTLES
             if now >= sighting.still_for(settles):
                 try:
                     if self._holds_spectra(path):
-                        yield self.whole_file(path, sighting.stamp)
+                        yield from self.whole_file(path, sighting.stamp)
                     del self._pending[path]
                 except OSError as error:  # a share may fail for a while
                     if now == inf:

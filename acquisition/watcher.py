@@ -65,7 +65,7 @@ def survey(
         elif len(inputs) > 1:  # as from a wildcard
             yield Remark(f"{path.name!r} holds no spectra, and is left out.", "warning")
         else:
-            yield finder.whole_file(path, Stamp.of(str(path)))
+            yield from finder.whole_file(path, Stamp.of(str(path)))
         for change in changes:
             yield from finder.notice(change, 0.0)
     for folder, name in sorted(sets):

@@ -66,4 +66,6 @@ def describe(counts: dict[Status, int]) -> str:
 
 def _pace(notice: Notice) -> str:
     latency = "" if notice.latency is None else f", latency {1000 * notice.latency:,.0f} ms"
-    return f"{notice.rate:,.0f} spectra/s, backlog {notice.backlog:,}{latency}"
+    behind = f", reclassifying {notice.reclassifying:,}" if notice.reclassifying else ""
+    paused = "Paused. " if notice.paused else ""
+    return f"{paused}{notice.rate:,.0f} spectra/s, backlog {notice.backlog:,}{behind}{latency}"

@@ -58,6 +58,7 @@ class CubePart(Struct, frozen=True, tag=True):
     unit: str
     percent: bool | None = None
     notes: tuple[str, ...] = ()
+    given_unit: str | None = None
 
 
 class WholeFile(Struct, frozen=True, tag=True):

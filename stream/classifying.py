@@ -1,104 +1,116 @@
 """What a worker does with a block: read it, check that it held still, and apply the model."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import xxhash
 
 from ..models.model import Model
 from ..models.prediction import Prediction
 from ..spectra.arrays import Array, Float32
-from ..spectra.block import BandMajor, Block, Place, Stamp, WholeFile
+from ..spectra.block import BandMajor, CubePart, Place, WholeFile
 from ..spectra.errors import SpectideError
-from .journal_records import Digest, Result
-from .messages import Classified, Refused, Reply, Unread, Work
+from ..spectra.formats.refusals import NoSpectraError
+from ..spectra.spectra import Spectra
+from .drift import vapour_level
+from .journal_records import Columns, Digest, Recorded, Result
+from .messages import Classified, Refused, Reply, Seen, Unread, Work
+from .raw import check_unchanged, file_digest, read_file, read_planes
 
-CHUNK = 1 << 18  # bytes read at a time, so that they are digested while still in the cache
+
+class Files:
+    """A block's bytes, for a worker on the host that has them."""
+
+    def check(self, work: Work) -> None:
+        check_unchanged(work.block)
+
+    def planes(self, work: Work, first_band: int, planes: Float32) -> Digest:
+        return read_planes(work.block, first_band, planes)
+
+    @contextmanager
+    def whole(self, work: Work, data: WholeFile) -> Iterator[tuple[WholeFile, Digest]]:
+        yield data, file_digest(data.path)
 
 
 class BlockClassifier:
-    def __init__(self, model: Model) -> None:
+    """Without a model, it finds out only what is needed to place a block."""
+
+    def __init__(self, model: Model | None, files: Files | None = None) -> None:
         self._model = model
+        self._files = files or Files()
         self._buffer = np.empty(0, "<f4")
 
     def answer(self, work: Work) -> Reply:
-        block, path = work.block, work.block.data.path
         try:
-            _check_unchanged(block)
-            reply = self._classify(work.task, block)
-            _check_unchanged(block)
+            self._files.check(work)
+            reply = self._classify(work)
+            self._files.check(work)
         except OSError as error:
-            cause = error.strerror or error
-            return Unread(work.task, f"{path} cannot be read: {cause}. Resume the run when it can.")
+            return Unread(
+                work.task, f"{work.block.source} cannot be read: {error.strerror or error}."
+            )
         return reply
 
-    def _classify(self, task: int, block: Block) -> Reply:
-        path = block.data.path
+    def _classify(self, work: Work) -> Reply:
+        data = work.block.data
         try:
-            if isinstance(block.data, WholeFile):
-                return self._whole_file(task, block.data)
-            assert block.place is not None
-            return Classified(task, self._band_major(block.data, block.place))
+            if isinstance(data, WholeFile):
+                result = self._whole_file(work, data)
+            else:
+                result = self._bands(work, data)
         except SpectideError as error:
-            return Refused(task, str(error) if path in str(error) else f"{path}: {error}")
+            reason = str(error) if data.path in str(error) else f"{data.path}: {error}"
+            return Refused(work.task, reason, is_fault=not isinstance(error, NoSpectraError))
         except OSError:
             raise
         except Exception as error:  # one odd file must not end a night's run
-            return Refused(task, f"{path} could not be classified: {error!r}")
+            return Refused(work.task, f"{data.path} could not be classified: {error!r}")
+        if isinstance(result, Recorded):
+            return Seen(work.task, result)
+        return Classified(work.task, result)
 
-    def _band_major(self, data: BandMajor, place: Place) -> Result:
-        binding = self._model.bind(np.frombuffer(data.axis), data.kind, data.unit, data.percent)
-        bands = range(len(data.axis) // 8)[binding.bands]
+    def _bands(self, work: Work, data: BandMajor | CubePart) -> Result | Recorded:
+        place, axis = work.block.place, np.frombuffer(data.axis)
+        assert place is not None
+        record = Recorded(notes=data.notes if isinstance(data, CubePart) else ())
+        if self._model is None:
+            return record
+        binding = self._model.bind(axis, data.kind, data.unit, data.percent)
+        bands = range(len(axis))[binding.bands]
         planes = self._planes(len(bands), place.rows * place.cols)
-        digest = _read_planes(data, bands.start, planes)
+        digest = self._files.planes(work, bands.start, planes)
         prediction = binding.predict(planes.T)
-        if data.bottom_up:
+        if isinstance(data, BandMajor) and data.bottom_up:
             prediction = _upside_down(prediction, place)
-        return Result.of(prediction, self._model.digest, digest)
+        vapour = vapour_level(planes.T, axis[binding.bands], data.kind, data.unit)
+        return Result.of(prediction, self._model.digest, digest, record, vapour)
 
     def _planes(self, bands: int, pixels: int) -> Float32:
         if self._buffer.size < bands * pixels:
             self._buffer = np.empty(bands * pixels, "<f4")
         return self._buffer[: bands * pixels].reshape(bands, pixels)
 
-    def _whole_file(self, task: int, data: WholeFile) -> Reply:
-        # A worker that sees only tiles starts faster without the other readers.
-        from ..spectra.formats.refusals import NoSpectraError
-        from ..spectra.reading import read
-
-        digest = xxhash.xxh3_128()
-        with Path(data.path).open("rb") as file:
-            while chunk := file.read(CHUNK):
-                digest.update(chunk)
-        try:
-            spectra = read(data.path, kind=data.kind)
-        except NoSpectraError as error:
-            return Refused(task, str(error), is_fault=False)
-        prediction = self._model.predict(spectra)
-        whole = Digest(f"xxh3_128:{digest.hexdigest()}")
-        return Classified(task, Result.of(prediction, self._model.digest, whole, spectra))
+    def _whole_file(self, work: Work, data: WholeFile) -> Result | Recorded:
+        with self._files.whole(work, data) as (at_hand, digest):
+            spectra = read_file(at_hand)
+            record = Recorded.of(spectra, digest, _well_meta(spectra, Path(at_hand.path)))
+            if self._model is None:
+                return record
+            prediction = self._model.predict(spectra)
+        vapour = vapour_level(spectra.values, spectra.axis, spectra.kind, spectra.unit)
+        return Result.of(prediction, self._model.digest, digest, record, vapour)
 
 
-def _check_unchanged(block: Block) -> None:
-    if any(Stamp.of(stamp.path) != stamp for stamp in block.stamps):
-        raise OSError("it is still being written")
+def _well_meta(spectra: Spectra, path: Path) -> Columns | None:
+    from ..spectra.formats.detection import first_bytes, format_of
 
+    if len(spectra) != 1 or format_of(path, first_bytes(path)) != "opus":
+        return None
+    from ..spectra.formats.opus import describe
 
-def _read_planes(data: BandMajor, first_band: int, planes: Float32) -> Digest:
-    """Never through a memory map: a file that is cut short under one kills the process."""
-    offset = data.offset + first_band * data.plane_bytes
-    memory, digest = planes.data.cast("B"), xxhash.xxh3_128()
-    with Path(data.path).open("rb", buffering=0) as file:
-        file.seek(offset)
-        done = 0
-        while done < len(memory):
-            count = file.readinto(memory[done : done + CHUNK])
-            if not count:
-                raise OSError("it was cut short")
-            digest.update(memory[done : done + count])
-            done += count
-    return Digest(f"xxh3_128:{digest.hexdigest()}", offset, done)
+    return {name: [cell] for name, cell in describe(path).items()}
 
 
 def _upside_down(prediction: Prediction, place: Place) -> Prediction:

@@ -1,41 +1,45 @@
 """Hands a source's blocks to the workers, and commits their answers to the journal."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from threading import Event
 
 import zmq
 
-from ..spectra.block import Block, Finding, Memo, Missing, Picture, Remark, Unusable
-from ..spectra.errors import SpectideError
+from ..spectra.block import (
+    Block,
+    Finding,
+    Memo,
+    Missing,
+    Picture,
+    Receipt,
+    Remark,
+    Standing,
+    Unusable,
+    Withdrawn,
+)
 from .backlog import Backlog, Task
+from .control import ApplyModel, Command, Control, Steering
+from .crew import Crew, Patience
+from .drift import Drift
 from .intake import Intake, Source
 from .journal import Journal, StorableModel
 from .journal_records import Answer, Failure, PassedOver, Result
-from .messages import Classified, Hello, Ready, Refused, Reply, UseModel, Work
+from .messages import Classified, Refused, Reply, Seen
 from .meter import Meter
 from .notices import Notice
-from .pool import Worker, WorkerPool
+from .pool import WorkerPool
 from .resume import MEMO_PREFIX, has_results
+from .run_log import Ending, RunLog, naming_the_source
+from .steering import Helm
 
 TICK = 0.1  # seconds between looks at the workers' health, and the longest wait for an event
 MOST_WAITING = 10_000  # blocks; beyond this the source waits
 MOST_AT_ONCE = 128  # findings admitted before the workers are served again
-MOST_NOTES = 20  # in the log; each result keeps all of its own
-MOST_DEATHS = 3  # of workers on one block, or in a row while starting
 MOST_UNREAD = 3  # tries at a file once the source has ended; until then there is no limit
 TELL_UNREAD = 10  # tries after which the user hears of it
-
-
-@dataclass(frozen=True)
-class Patience:
-    """In seconds."""
-
-    stalled: float = 10  # a worker that uses no processor time; four times longer at each retry
-    block: float = 3600  # one that does, and never answers
-    stopping: float = 2  # the blocks in hand, after a request to stop
 
 
 @dataclass
@@ -44,215 +48,207 @@ class Observer:
 
     figures: Callable[[Notice], None] = lambda notice: None
     remark: Callable[[Remark], None] = lambda remark: None
-    ready: Callable[[], None] = lambda: None  # once, when every worker first has the model
-
-
-@dataclass
-class Ending:
-    usable: int = 0  # of the source's blocks, those that have a result, from now or from before
-    cut_short: bool = False  # by a request to stop
-    first_error: str | None = None
-    first_passed_over: str | None = None
-    source_errors: list[str] = field(default_factory=list)
+    ready: Callable[[], None] = lambda: None  # once, when the workers first have the model
+    committed: Callable[[Sequence[Answer]], None] = lambda answers: None
+    known: Callable[[Block], None] = lambda block: None  # the journal has its answer already
+    command: Callable[[Steering], None] | None = None  # without it, a pause holds the workers
 
 
 class Coordinator:
+    """`model` is the one that the journal uses. With none, blocks are only recorded."""
+
     def __init__(
         self,
         journal: Journal,
-        model: StorableModel,
+        model: StorableModel | None,
         pool: WorkerPool,
         observer: Observer | None = None,
         patience: Patience | None = None,
+        *,
+        wells: bool = False,
     ) -> None:
         self._journal = journal
-        self._model = model
         self._pool = pool
-        self._observer = observer or Observer()
-        self._patience = patience or Patience()
-        self._backlog = Backlog()
+        self._observer = observer = observer or Observer()
+        self._patience = patience = patience or Patience()
+        self._backlog = Backlog(journal.outdated_block)
+        self._log = RunLog(journal, observer.remark)
+        self._crew = Crew(pool, self._backlog, self._log, patience, observer.ready, wells)
+        self._helm = Helm(self._log, observer.command)
         self._meter = Meter()
-        self._ending = Ending()
-        self._answers: list[Answer] = []
-        self._notes: set[str] = set()
-        self._failed_starts = 0
-        self._was_ready = False
+        self._drift = Drift()
+        self._answers: list[tuple[Answer, bool]] = []  # each with whether it is a live block's
+        if model:
+            self._use(model)
 
-    def run(self, source: Source, stop: Event) -> Ending:
+    def run(self, source: Source, stop: Event, control: Control | None = None) -> Ending:
         """Returns when all that the source gave is committed, or soon after `stop` is set."""
-        with closing(Intake(source)) as intake:
+        with closing(Intake(source)) as intake, closing(self._crew.courier.bell) as courier:
             poller = zmq.Poller()
-            for socket in (self._pool.listener.socket, self._pool.listener.gate):
-                poller.register(socket, zmq.POLLIN)
-            poller.register(intake.bell.fileno(), zmq.POLLIN)
+            for listener in [*self._pool.listeners, *([control.listener] if control else [])]:
+                poller.register(listener.socket, zmq.POLLIN)
+                poller.register(listener.gate, zmq.POLLIN)
+            for bell in (intake.bell, courier):
+                poller.register(bell.fileno(), zmq.POLLIN)
             give_up_at, next_tick = float("inf"), 0.0
-            while (self._backlog or not intake.exhausted) and time.monotonic() < give_up_at:
+            while self._has_work(intake, not stop.is_set()) and time.monotonic() < give_up_at:
                 poller.poll(0 if len(intake) and self._room() else round(TICK * 1000))
-                committed = self._turn(intake)
+                if control:
+                    control.serve(lambda command: self._obey(command, stop))
+                committed = self._turn(intake, stop.is_set())
                 now = time.monotonic()
                 if ticked := now >= next_tick:
                     next_tick = now + TICK
-                    self._tend_workers()
+                    self._crew.tend()
                 if committed or ticked:
                     self._observer.figures(self._figures(intake))
                 if stop.is_set():
                     give_up_at = min(give_up_at, now + self._patience.stopping)
-            self._commit()
-            self._ending.cut_short = bool(self._backlog) or not intake.exhausted
+            self._log.ending.cut_short = self._has_work(intake, behind=True)
             self._observer.figures(self._figures(intake, finished=True))
-        return self._ending
+        return self._log.ending
 
-    def _turn(self, intake: Intake) -> bool:
-        for worker, message in self._pool.messages():
-            if isinstance(message, Hello):
-                worker.pid = message.pid
-                self._pool.send(worker, UseModel(self._model.content))
-            elif isinstance(message, Ready):
-                worker.credit, self._failed_starts = message.credit, 0
-                if not self._was_ready and all(w.credit for w in self._pool.workers.values()):
-                    self._was_ready = True
-                    self._observer.ready()
-            else:
-                worker.tasks.remove(message.task)
-                self._accept(message, intake.exhausted)
-            worker.restart_clock()
-        self._dispatch()  # before the commit, so that no worker waits for the disk
+    def _has_work(self, intake: Intake, behind: bool) -> bool:
+        return bool(self._backlog.live or not intake.exhausted or (behind and self._backlog.behind))
+
+    def _turn(self, intake: Intake, stopping: bool) -> bool:
+        for task, reply in self._crew.replies():
+            self._accept(task, reply, intake.exhausted)
+        self._dispatch(stopping)  # before the commit, so that no worker waits for the disk
         committed = self._commit()
         for finding in intake.take(self._room()):
             self._admit(finding)
-        self._dispatch()
+        self._dispatch(stopping)
         return self._commit() or committed
 
     def _room(self) -> int:
-        return min(MOST_AT_ONCE, MOST_WAITING - len(self._backlog))
+        return min(MOST_AT_ONCE, MOST_WAITING - self._backlog.live)
+
+    def _dispatch(self, stopping: bool) -> None:
+        if (stopping or not self._helm.holds_workers) and self._crew.dispatch(behind=not stopping):
+            self._meter.start()
+
+    def _obey(self, command: Command, stop: Event) -> None:
+        if not isinstance(command, ApplyModel):
+            self._helm.obey(command, stop)
+            return
+        from ..models.model import load_model
+
+        model = load_model(command.content, threads=1)
+        self._journal.use_model(model, switch=True)
+        self._log.tell(Remark(f"Model {model.digest[:12]} was applied."))
+        self._use(model)
+
+    def _use(self, model: StorableModel) -> None:
+        self._crew.use(model)
+        self._drift.change_model()
+        self._log.ending.kept.clear()
+        self._backlog.reclassify(self._journal.outdated())
 
     def _admit(self, finding: Finding) -> None:
         match finding:
             case Block():
-                if self._journal.admit(finding):
-                    self._backlog.add(finding)
-                else:
-                    self._backlog.withdraw(finding.source)
-                    self._ending.usable += has_results(self._journal)
-            case Unusable(block, reason, is_fault):
-                self._backlog.withdraw(block.source)
-                if self._journal.admit(block):
-                    self._refuse(block, reason, is_fault)
+                self._admit_block(finding)
+            case Unusable():
+                self._admit_unusable(finding)
             case Picture():
                 self._journal.add_picture(finding)
-            case Missing(places):
-                self._journal.mark_missing(places)
+            case Missing(places, reason):
+                self._journal.mark_missing(places, reason)
+            case Withdrawn(sources):
+                self._withdraw(sources)
             case Memo(key, value):
                 self._journal.remember(MEMO_PREFIX + key, value)
-            case Remark(message, level):
-                if level == "error":
-                    self._ending.source_errors.append(message)
-                self._log(finding)
+            case Standing():
+                self._helm.standing = finding
+            case Receipt(done):
+                done.set()
+            case Remark():
+                self._log.pass_on(finding)
 
-    def _dispatch(self) -> None:
-        while (worker := self._pool.freest()) and (task := self._backlog.hand_out()):
-            if not worker.tasks:
-                worker.restart_clock()
-            worker.tasks.append(task.number)
-            self._meter.start()
-            self._pool.send(worker, Work(task.number, task.block))
+    def _admit_block(self, block: Block) -> None:
+        if self._journal.admit(block):
+            self._backlog.add(block, behind=self._is_outdated(block))
+        else:
+            self._backlog.withdraw(block.source)
+            self._log.ending.usable += has_results(self._journal) or not self._journal.model
+            self._observer.known(block)
 
-    def _accept(self, reply: Reply, source_ended: bool) -> None:
-        task = self._backlog.handed_out.pop(reply.task)
-        if isinstance(reply, Classified):
-            self._answers.append((task.block, reply.result))
-            self._ending.usable += 1
-            self._note(reply.result, task.block)
-        elif not self._backlog.is_wanted(task):
+    def _admit_unusable(self, found: Unusable) -> None:
+        block = found.block
+        if not self._journal.admit(block):
+            self._backlog.withdraw(block.source)
+            self._observer.known(block)
+        elif not self._is_outdated(block):  # which says nothing new
+            self._backlog.withdraw(block.source)
+            self._refuse(block, found.reason, found.is_fault)
+
+    def _withdraw(self, sources: Sequence[str]) -> None:
+        for source in sources:
+            self._backlog.withdraw(source)
+        self._commit()
+        self._journal.withdraw(sources)
+
+    def _is_outdated(self, block: Block) -> bool:
+        earlier = self._journal.outdated_block(block.source)
+        return earlier is not None and earlier.revision == block.revision
+
+    def _accept(self, task: Task, reply: Reply, source_ended: bool) -> None:
+        block = task.block
+        if not self._backlog.is_wanted(task):
             return
+        if isinstance(reply, Classified | Seen):
+            self._answers.append(((block, reply.result), not task.behind))
+            self._log.ending.usable += 1
+            self._log.note(reply.result.notes, block.source)
         elif isinstance(reply, Refused):
-            self._refuse(task.block, reply.reason, reply.is_fault)
+            self._refuse(block, reply.reason, reply.is_fault)
+        elif task.behind:
+            self._log.ending.kept.append(block.source)
+            kept = f"{reply.reason} It keeps its earlier result."
+            self._log.tell(Remark(kept, "warning"), block.source)
         elif source_ended and task.unread >= MOST_UNREAD - 1:
-            self._refuse(task.block, reply.reason)
+            self._refuse(block, f"{reply.reason} Resume the run when it can be.")
         else:
             task.unread += 1
             if task.unread == TELL_UNREAD:
-                self._log(Remark(f"Still trying: {reply.reason}", "warning"), task.block.source)
+                self._log.tell(Remark(f"Still trying: {reply.reason}", "warning"), block.source)
             self._backlog.postpone(task)
             return
         self._backlog.settle(task)
 
     def _refuse(self, block: Block, reason: str, is_fault: bool = True) -> None:
-        self._answers.append((block, Failure(reason) if is_fault else PassedOver(reason)))
+        reason, ending = naming_the_source(reason, block), self._log.ending
+        self._answers.append(((block, Failure(reason) if is_fault else PassedOver(reason)), False))
         if not is_fault:
-            self._ending.first_passed_over = self._ending.first_passed_over or reason
-        self._log(Remark(reason, "error" if is_fault else "info"), block.source)
-
-    def _note(self, result: Result, block: Block) -> None:
-        for note in result.notes:
-            if note not in self._notes and len(self._notes) < MOST_NOTES:
-                self._notes.add(note)
-                self._log(Remark(f"{block.source}: {note}"), block.source)
-
-    def _log(self, remark: Remark, source: str | None = None) -> None:
-        if remark.level == "error":
-            self._ending.first_error = self._ending.first_error or remark.message
-        self._journal.event(remark.message, remark.level, source)
-        self._observer.remark(remark)
+            ending.first_passed_over = ending.first_passed_over or reason
+        self._log.tell(Remark(reason, "error" if is_fault else "info"), block.source)
 
     def _commit(self) -> bool:
-        answers, self._answers = self._answers, []
-        if answers:
-            self._journal.commit(answers)
-        for block, answer in answers:
-            self._meter.record(block, len(answer) if isinstance(answer, Result) else 0)
-        return bool(answers)
-
-    def _tend_workers(self) -> None:
-        for worker in list(self._pool.workers.values()):
-            if fault := self._fault_of(worker):
-                self._replace(worker, fault)
-
-    def _fault_of(self, worker: Worker) -> str | None:
-        if (status := worker.process.poll()) is not None:
-            return f"ended with status {status}"
-        if worker.credit and not worker.tasks:
-            return None
-        deaths = self._backlog.handed_out[worker.tasks[0]].deaths if worker.tasks else 0
-        if worker.stalled_for() > self._patience.stalled * 4**deaths:
-            return "froze"
-        if time.monotonic() - worker.busy_since > self._patience.block:
-            return f"gave no answer in {self._patience.block:g} s"
-        return None
-
-    def _replace(self, worker: Worker, fault: str) -> None:
-        self._failed_starts += not worker.credit
-        if self._failed_starts >= MOST_DEATHS * len(self._pool.workers) + 1:
-            raise SpectideError(
-                f"The workers cannot start: the last {fault}. Check the free memory and the "
-                "installation, then give the same command again to resume."
-            )
-        self._log(Remark(f"A worker {fault}, and was replaced.", "warning"))
-        self._pool.replace(worker)
-        tasks = [self._backlog.handed_out.pop(number) for number in worker.tasks]
-        if tasks:
-            tasks[0].deaths += 1
-        for task in reversed(tasks):
-            self._hand_on(task, fault)
-
-    def _hand_on(self, task: Task, fault: str) -> None:
-        if task.deaths < MOST_DEATHS:
-            self._backlog.hand_on(task)
-        elif self._backlog.is_wanted(task):
-            self._refuse(
-                task.block,
-                f"{task.block.data.path} stopped {MOST_DEATHS} workers (the last {fault}). "
-                "Check that the file is whole and fits in memory.",
-            )
-            self._backlog.settle(task)
+        batch, self._answers = self._answers, []
+        if not batch:
+            return False
+        answers = [answer for answer, _ in batch]
+        self._journal.commit(answers)
+        self._observer.committed(answers)
+        for (block, verdict), is_live in batch:
+            self._meter.record(block, len(verdict) if isinstance(verdict, Result) else 0, is_live)
+            if is_live and isinstance(verdict, Result):
+                for warning in self._drift.warnings(verdict):
+                    self._log.tell(Remark(warning, "warning"), block.source)
+        return True
 
     def _figures(self, intake: Intake, finished: bool = False) -> Notice:
         return Notice(
             blocks=self._meter.blocks,
             spectra=self._meter.spectra,
             rate=self._meter.rate(),
-            backlog=len(self._backlog) + len(intake),
+            backlog=self._backlog.live + len(intake),
             latency=self._meter.latency,
-            workers=sum(worker.credit > 0 for worker in self._pool.workers.values()),
+            workers=self._crew.ready,
             finished=finished,
+            paused=self._helm.standing.paused or self._helm.holds_workers,
+            question=self._helm.standing.question,
+            reclassifying=self._backlog.behind,
+            model=self._journal.model,
         )

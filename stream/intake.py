@@ -1,12 +1,12 @@
 """Running a source in a thread, so that a slow share or instrument never holds up commits."""
 
 import queue
-import socket
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from ..spectra.block import Finding
+from .bell import Bell
 
 # A source yields None now and then while it has nothing, so that it can be abandoned.
 Source = Iterable[Finding | None]
@@ -14,13 +14,11 @@ ROOM = 1024
 
 
 class Intake:
-    """`bell` can be read when there is something to take. A full queue makes the source wait."""
+    """`bell` rings when there is something to take. A full queue makes the source wait."""
 
     def __init__(self, source: Source) -> None:
         self.exhausted = False
-        self.bell, self._ringer = socket.socketpair()
-        self.bell.setblocking(False)
-        self._ringer.setblocking(False)
+        self.bell = Bell()
         self._queue: queue.Queue[Finding | Exception | None] = queue.Queue(ROOM)
         self._closed = threading.Event()
         threading.Thread(target=self._pump, args=[source], daemon=True).start()
@@ -30,8 +28,7 @@ class Intake:
 
     def take(self, most: int) -> Iterator[Finding]:
         """Raises whatever the source raised."""
-        with suppress(BlockingIOError):
-            self.bell.recv(1 << 16)
+        self.bell.hush()
         for _ in range(min(most, len(self))):
             item = self._queue.get_nowait()
             if isinstance(item, Exception):
@@ -47,7 +44,6 @@ class Intake:
             while True:
                 self._queue.get_nowait()
         self.bell.close()
-        self._ringer.close()
 
     def _pump(self, source: Source) -> None:
         try:
@@ -63,5 +59,4 @@ class Intake:
 
     def _put(self, item: Finding | Exception | None) -> None:
         self._queue.put(item)
-        with suppress(OSError):  # rung enough already, or closed
-            self._ringer.send(b"!")
+        self.bell.ring()

@@ -1,6 +1,7 @@
 """The run folder's layout and the journal's tables, which docs/results.md describes."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ APPLICATION_ID = int.from_bytes(b"SPTD")
 JOURNAL = "journal.sqlite"
 LOCK = "journal.lock"
 MODELS = "models"
+LITTER = {LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}
+ENDING = "ending"  # a key of the table `run`: open, ended or stopped
 OVERVIEW_STEP = 4  # an overview has the pixels whose row and col are multiples of this
 
 SCHEMA = f"""
@@ -29,7 +32,7 @@ CREATE TABLE pictures (
 CREATE TABLE entries (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     source TEXT NOT NULL, revision TEXT NOT NULL, model TEXT NOT NULL,
-    outcome TEXT NOT NULL,  -- classified, failed, passed or missing
+    outcome TEXT NOT NULL,  -- classified, recorded, failed, passed or missing
     current INTEGER NOT NULL,
     change INTEGER NOT NULL,  -- the transaction that last added it or altered `current`
     picture TEXT, row INTEGER, col INTEGER, rows INTEGER, cols INTEGER,
@@ -41,8 +44,9 @@ CREATE TABLE entries (
 );
 CREATE UNIQUE INDEX one_current ON entries (source) WHERE current;
 CREATE INDEX by_place ON entries (picture, row, col) WHERE current;
+CREATE INDEX by_content ON entries (written, row, col, digest) WHERE current;
 CREATE INDEX by_change ON entries (change);
-CREATE TABLE details (entry INTEGER PRIMARY KEY, pixels BLOB, meta TEXT, data TEXT);
+CREATE TABLE details (entry INTEGER PRIMARY KEY, pixels BLOB, meta TEXT, block TEXT);
 -- Columns are in the order of their use, as SQLite reads a row from its start.
 CREATE TABLE arrays (
     entry INTEGER PRIMARY KEY,
@@ -60,6 +64,10 @@ PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+
+
+class RunInUseError(SpectideError):
+    pass
 
 
 @contextmanager
@@ -128,7 +136,23 @@ def lock(folder: Path) -> sqlite3.Connection:
         holder.close()
         if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
             raise
-        raise SpectideError(
+        raise RunInUseError(
             f"Another Spectide is writing to {folder}. Stop it, or give another folder to -o."
         ) from error
     return holder
+
+
+def claim(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise SpectideError(f"{folder} is a file. Give a new or empty folder to -o.")
+    folder.mkdir(parents=True, exist_ok=True)
+    names = {path.name for path in folder.iterdir()} - LITTER
+    if names and JOURNAL not in names:
+        raise SpectideError(
+            f"{folder} is not a run folder and is not empty: it holds {min(names)}. "
+            "Give a new or empty folder to -o."
+        )
+
+
+def model_file(folder: Path, digest: str) -> Path:
+    return folder / MODELS / f"{re.sub(r'[^0-9A-Za-z]', '-', digest)}.onnx"

@@ -16,7 +16,7 @@ import numpy as np
 from msgspec import Struct
 
 from ..spectra.arrays import Array
-from ..spectra.block import BandMajor, Picture, Place, WholeFile
+from ..spectra.block import Block, Data, Picture, Place
 from ..spectra.status import Status
 from .journal_format import connect_to_read, refusing
 from .journal_records import DTYPES, Columns, ModelRecord
@@ -29,7 +29,7 @@ class Entry(Struct, frozen=True):
     source: str
     revision: str
     model: str
-    outcome: Literal["classified", "failed", "passed", "missing"]
+    outcome: Literal["classified", "recorded", "failed", "passed", "missing"]
     current: bool
     change: int
     spectra: int
@@ -170,10 +170,17 @@ class JournalReader:
         columns: Columns = msgspec.json.decode(self._detail(entry, "meta") or "{}")
         return columns
 
-    def data(self, entry: Entry) -> BandMajor | WholeFile | None:
+    def block(self, entry: Entry) -> Block | None:
+        """As its source gave it. None for what never arrived."""
+        block: Block | None = msgspec.json.decode(
+            self._detail(entry, "block") or "null", type=Block | None
+        )
+        return block
+
+    def data(self, entry: Entry) -> Data | None:
         """Where the entry's raw spectra are."""
-        text = self._detail(entry, "data") or "null"
-        return msgspec.json.decode(text, type=BandMajor | WholeFile | None)
+        block = self.block(entry)
+        return block.data if block else None
 
     def events(self, last: int = -1) -> list[Event]:
         query = "SELECT id, time, level, message, source FROM events ORDER BY id DESC LIMIT ?"

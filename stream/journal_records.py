@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from ..spectra.arrays import Array, Float32
-from ..spectra.block import Block
+from ..spectra.block import Block, Cell
 from ..spectra.errors import SpectideError
 from ..spectra.status import Status
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from ..models.prediction import Prediction
     from ..spectra.spectra import Spectra
 
-Cell = str | int | float | bool | None
 Columns = dict[str, list[Cell]]
 
 CERTAIN = 50_000  # a stored probability of 1, so that steps are round decimals
@@ -37,7 +36,10 @@ DTYPES = {
 
 
 class Digest(Struct, frozen=True):
-    """Of the bytes that were read: `length` of them from `offset`, or the whole file."""
+    """Of the bytes that were read: `length` of them from `offset`, or the whole file.
+
+    For a `CubePart`, the bytes are those of its values as float32, one plane per band.
+    """
 
     value: str  # with its algorithm, as in "xxh3_128:0f…"
     offset: int = 0
@@ -51,6 +53,28 @@ class Grid(Struct, frozen=True):
     cols: int
     pixels: bytes | None  # "<i8", row * cols + col of each spectrum; None if full and in order
     pixel_um: float | None = None
+
+
+class Recorded(Struct, frozen=True):
+    """What is known of a block without a model. It has its place, and no result rows."""
+
+    digest: Digest | None = None
+    notes: tuple[str, ...] = ()
+    meta: Columns = {}
+    grid: Grid | None = None
+
+    @classmethod
+    def of(cls, spectra: Spectra, digest: Digest | None, meta: Columns | None = None) -> Recorded:
+        """With `meta`, the spectra's own is left unbuilt, which spares importing pandas."""
+        if meta is not None:
+            return cls(digest, spectra.notes, meta)
+        grid, notes = grid_of(spectra), spectra.notes
+        if spectra.grid and not grid:
+            notes += ("The positions lie too far apart to be drawn as a picture.",)
+        if not spectra.has_meta:
+            return cls(digest, notes, {}, grid)
+        own = spectra.meta.drop(columns=["row", "col"] if grid else [], errors="ignore")
+        return cls(digest, notes, _columns(own), grid)
 
 
 class Result(Struct, frozen=True):
@@ -68,6 +92,7 @@ class Result(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     meta: Columns = {}
     grid: Grid | None = None
+    vapour: float | None = None  # see `drift.vapour_level`
 
     def __len__(self) -> int:
         return len(self.status)
@@ -78,20 +103,15 @@ class Result(Struct, frozen=True):
         prediction: Prediction,
         model: str,
         digest: Digest | None = None,
-        spectra: Spectra | None = None,
+        spectra: Spectra | Recorded | None = None,
+        vapour: float | None = None,
     ) -> Result:
-        """Give `spectra` for a whole file, whose metadata, grid and notes are kept too."""
+        """Give `spectra`, or the record of them, to keep their metadata, grid and notes too."""
         labels = np.bincount(prediction.class_index + 1, minlength=len(prediction.classes) + 1)
         statuses = np.bincount(prediction.status_code, minlength=len(Status))
-        notes, meta, grid = prediction.notes, {}, None
-        if spectra is not None:
-            notes = tuple(dict.fromkeys((*spectra.notes, *notes)))
-            grid = _grid(spectra)
-            if spectra.grid and not grid:
-                notes += ("The positions lie too far apart to be drawn as a picture.",)
-            meta = _columns(
-                spectra.meta.drop(columns=["row", "col"] if grid else [], errors="ignore")
-            )
+        layout = Recorded() if spectra is None else spectra
+        if not isinstance(layout, Recorded):
+            layout = Recorded.of(layout, digest)
         return cls(
             model=model,
             status=_packed(prediction.status_code, "status"),
@@ -102,9 +122,10 @@ class Result(Struct, frozen=True):
             status_counts=tuple(statuses.tolist()),
             class_counts=tuple(labels[1:].tolist()),
             digest=digest,
-            notes=notes,
-            meta=meta,
-            grid=grid,
+            notes=tuple(dict.fromkeys((*layout.notes, *prediction.notes))),
+            meta=layout.meta,
+            grid=layout.grid,
+            vapour=vapour,
         )
 
 
@@ -120,7 +141,8 @@ class PassedOver(Struct, frozen=True):
     reason: str
 
 
-Answer = tuple[Block, Result | Failure | PassedOver]
+Verdict = Result | Recorded | Failure | PassedOver
+Answer = tuple[Block, Verdict]
 
 
 @dataclass(frozen=True)
@@ -149,10 +171,10 @@ def _packed(values: Array, name: str) -> bytes:
     return np.asarray(values, DTYPES[name]).tobytes()
 
 
-def _grid(spectra: Spectra) -> Grid | None:
+def grid_of(spectra: Spectra) -> Grid | None:
     if spectra.grid is None or math.prod(spectra.grid) > max(ANY_GRID, SPARSEST * len(spectra)):
         return None
-    if {"row", "col"} <= set(spectra.meta):
+    if spectra.has_meta and {"row", "col"} <= set(spectra.meta):
         places = [spectra.meta[name].to_numpy(np.int64) for name in ("row", "col")]
     else:
         places = list(np.divmod(np.arange(len(spectra)), spectra.grid[1]))

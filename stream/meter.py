@@ -20,11 +20,11 @@ class Meter:
     def start(self) -> None:
         self._first_work = self._first_work or time.monotonic()
 
-    def record(self, block: Block, spectra: int) -> None:
+    def record(self, block: Block, spectra: int, is_live: bool) -> None:
         self.blocks += 1
         self.spectra += spectra
         self._recent.append((time.monotonic(), spectra))
-        if spectra and block.written >= self._began:  # an older file's age is not our delay
+        if is_live and block.written >= self._began:  # an older file's age is not our delay
             self.latency = max(0.0, time.time() - block.written)
 
     def rate(self) -> float:

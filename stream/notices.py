@@ -1,13 +1,13 @@
 """Telling viewers that a run has changed. A notice may be lost: the journal has the facts."""
 
-import os
 from pathlib import Path
 from typing import Self
 
 import msgspec
 import zmq
 
-from .sockets import Listener, Ticket, connect
+from ..spectra.block import Question
+from .sockets import Listener, Ticket, connect, write_secret
 
 TICKET_FILE = "live.json"
 
@@ -22,20 +22,19 @@ class Notice(msgspec.Struct, frozen=True):
     latency: float | None = None  # seconds from last byte to commit, for the latest live block
     workers: int = 0
     finished: bool = False
+    paused: bool = False
+    question: Question | None = None  # for the operator; see `control.OperatorAnswer`
+    reclassifying: int = 0  # earlier blocks that the model in use has yet to classify
+    model: str = ""  # its digest
 
 
 class Publisher:
     """Leaves its address and a subscriber's key in the run folder, for its owner alone."""
 
     def __init__(self, run_folder: Path) -> None:
-        self._listener = Listener(zmq.PUB)
-        self._listener.socket.sndhwm = 16
+        self._listener = Listener(zmq.PUB, options={zmq.SNDHWM: 16})
         self._path = run_folder / TICKET_FILE
-        draft = self._path.with_suffix(".new")
-        draft.unlink(missing_ok=True)
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(msgspec.json.encode(self._listener.admit()))
-        draft.replace(self._path)
+        write_secret(self._path, self._listener.admit())
 
     def publish(self, notice: Notice) -> None:
         self._listener.answer_callers()

@@ -1,84 +1,62 @@
-"""The worker processes on this machine, and the socket that reaches them."""
+"""A run's workers, here and on other hosts, and the sockets that reach them."""
 
-import os
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
 from typing import Self
 
-import msgspec
-import psutil
 import zmq
 
-from .messages import FromWorker, Message, encode, from_worker
-from .sockets import Listener, Ticket
+from ..spectra.errors import SpectideError
+from .backlog import Task
+from .keys import coordinator_keys, endpoint
+from .messages import LARGEST, FromWorker, Hello, Message, Rejoin, encode, from_worker
+from .processes import WorkerProcess, default_workers
+from .sockets import Listener
 
-MOST_BY_DEFAULT = 4  # more would wait for the disk, and each costs memory
-THREAD_SETTINGS = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "NUMBA_NUM_THREADS",
-)
+MOST_REMOTE = 256
+MOST_AT_ONCE = 64  # messages from one socket before anything else is seen to
+REMOTE_OPTIONS: dict[int, int] = {
+    zmq.MAXMSGSIZE: LARGEST,
+    zmq.RCVHWM: 8,
+    zmq.SNDHWM: 4096,
+    zmq.ROUTER_MANDATORY: 1,  # sending tells us that a worker has gone
+}
 
 
-def default_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return min(cores or 1, MOST_BY_DEFAULT)
-
-
+@dataclass(eq=False)
 class Worker:
-    def __init__(self, name: bytes, ticket: Ticket) -> None:
-        self.name = name
-        self.credit = 0  # none until it is ready
-        self.tasks: list[int] = []  # it works on the first
-        # A group of its own, so that Ctrl-C reaches only the coordinator.
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.worker"],
-            stdin=subprocess.PIPE,
-            bufsize=0,
-            env=os.environ | dict.fromkeys(THREAD_SETTINGS, "1"),
-            process_group=0 if os.name == "posix" else None,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-        self.pid = self.process.pid  # until it says: a Windows venv starts it through a launcher
-        self._cpu_seconds = 0.0
-        self.busy_since = self._active_at = time.monotonic()
-        assert self.process.stdin is not None
-        self._lifeline = self.process.stdin
-        with suppress(OSError):  # it has died already, which the coordinator will see
-            self._lifeline.write(msgspec.json.encode((ticket, name, os.getpid())) + b"\n")
-
-    def restart_clock(self) -> None:
-        self.busy_since = self._active_at = time.monotonic()
-
-    def stalled_for(self) -> float:
-        """Seconds without using the processor. A heartbeat would outlast a read that hangs."""
-        with suppress(psutil.Error):
-            used = sum(psutil.Process(self.pid).cpu_times()[:2])
-            if used != self._cpu_seconds:
-                self._cpu_seconds, self._active_at = used, time.monotonic()
-        return time.monotonic() - self._active_at
-
-    def end(self) -> None:
-        """It holds nothing that needs saving."""
-        self.process.kill()
-        self._lifeline.close()
-        with suppress(subprocess.TimeoutExpired):  # a read from a dead share can outlast a kill
-            self.process.wait(2)
+    name: bytes
+    process: WorkerProcess | None = None  # none on another host
+    host: str = ""
+    greeted: bool = False
+    credit: int = 0  # none until it is ready
+    tasks: list[Task] = field(default_factory=list)  # it works on the first
+    busy_since: float = field(default_factory=time.monotonic)
+    heard_at: float = field(default_factory=time.monotonic)
+    is_cut_off: bool = False
 
 
 class WorkerPool:
-    def __init__(self, size: int | None = None) -> None:
-        self.listener = Listener(zmq.ROUTER)
+    def __init__(
+        self, size: int | None = None, listen: str | None = None, keys: Path | None = None
+    ) -> None:
+        self.size = default_workers() if size is None else size
+        if not self.size and listen is None:
+            raise SpectideError("With --workers 0, add --listen, so that other hosts can join.")
+        self._remote = None
+        if listen is not None:
+            address = endpoint(listen)
+            self._remote = Listener(zmq.ROUTER, address, coordinator_keys(keys), REMOTE_OPTIONS)
+        self._local = Listener(zmq.ROUTER)
+        self.listeners = [self._local, *filter(None, [self._remote])]
+        self.address = self._remote.address if self._remote else None
         self.workers: dict[bytes, Worker] = {}
         self._numbers = count(1)
-        self._ticket = self.listener.admit()
-        for _ in range(size or default_workers()):
+        self._ticket = self._local.admit()
+        for _ in range(self.size):
             self._start()
 
     def __enter__(self) -> Self:
@@ -89,28 +67,69 @@ class WorkerPool:
 
     def close(self) -> None:
         while self.workers:
-            self.workers.popitem()[1].end()
-        self.listener.close()
+            if process := self.workers.popitem()[1].process:
+                process.end()
+        for listener in self.listeners:
+            listener.close()
 
     def send(self, worker: Worker, message: Message) -> None:
-        self.listener.socket.send_multipart([worker.name, encode(message)])
+        self.send_frame(worker, encode(message))
 
-    def messages(self) -> Iterator[tuple[Worker, FromWorker]]:
-        """Those that have arrived, less any from a worker that has since been replaced."""
-        self.listener.answer_callers()
-        while self.listener.socket.poll(0):
-            name, frame = self.listener.socket.recv_multipart(copy=False)
-            if worker := self.workers.get(name.bytes):
-                yield worker, from_worker(frame.buffer)
+    def send_frame(self, worker: Worker, frame: bytearray) -> None:
+        listener = self._local if worker.process else self._remote
+        assert listener
+        try:
+            listener.socket.send_multipart([worker.name, frame], zmq.NOBLOCK, copy=False)
+        except zmq.ZMQError:
+            worker.is_cut_off = True
 
-    def freest(self) -> Worker | None:
-        free = [worker for worker in self.workers.values() if len(worker.tasks) < worker.credit]
-        return min(free, key=lambda worker: len(worker.tasks), default=None)
+    def messages(self) -> Iterator[tuple[Worker, FromWorker | SpectideError]]:
+        """Those that have arrived, less any from a worker that has since been dismissed."""
+        for listener in self.listeners:
+            listener.answer_callers()
+            for _ in range(MOST_AT_ONCE):
+                if not listener.socket.poll(0):
+                    break
+                name, *frames = listener.socket.recv_multipart(copy=False)
+                message: FromWorker | SpectideError
+                try:
+                    message = from_worker(frames[-1].buffer)
+                except SpectideError as error:
+                    message = error
+                if listener is self._remote:
+                    worker = self._remote_worker(name.bytes, message)
+                else:
+                    worker = self.workers.get(name.bytes)
+                if worker:
+                    worker.heard_at = time.monotonic()
+                    yield worker, message
 
-    def replace(self, worker: Worker) -> None:
-        self.workers.pop(worker.name).end()
-        self._start()
+    def dismiss(self, worker: Worker) -> None:
+        """A local one is replaced."""
+        if worker.process:
+            del self.workers[worker.name]
+            worker.process.end()
+            self._start()
+        else:
+            self.workers.pop(_remote_key(worker.name), None)
+            self.send(worker, Rejoin())
+
+    def _remote_worker(self, name: bytes, message: FromWorker | SpectideError) -> Worker | None:
+        if known := self.workers.get(_remote_key(name)):
+            return known
+        worker = Worker(name)
+        if isinstance(message, Hello) and len(self.workers) < self.size + MOST_REMOTE:
+            self.workers[_remote_key(name)] = worker
+        elif not isinstance(message, SpectideError):  # which may mean another version: tell of it
+            self.send(worker, Rejoin())
+            return None
+        return worker
 
     def _start(self) -> None:
         name = f"worker-{next(self._numbers)}".encode()
-        self.workers[name] = Worker(name, self._ticket)
+        self.workers[name] = Worker(name, WorkerProcess(self._ticket, name))
+
+
+def _remote_key(name: bytes) -> bytes:
+    """A peer chooses its own name, and must not pass for a local worker."""
+    return b"remote " + name

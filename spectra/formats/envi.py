@@ -1,7 +1,9 @@
 """ENVI cubes: a text header beside raw numbers, in any interleave."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
 
 import numpy as np
@@ -36,23 +38,40 @@ class Cube:
         if not expected <= size < expected + spare:
             raise damaged(f"{self.path.name} has {size} bytes, and its header describes {expected}")
 
-    def load(self) -> Float32:
+    def load(self, start: int, stop: int) -> Float32:
+        """The spectra of a span of pixels, which is of whole rows or within one."""
         try:
             self.check_size()
-            stored = np.fromfile(self.path, self.dtype, np.prod(self.shape), offset=self.offset)
+            with self.path.open("rb") as file:
+                return self._calibrated(self._span(file, start, stop))
         except (OSError, SpectideError) as error:
             raise SpectideError(f"{self.path} changed after it was opened. {error}") from error
-        return self._calibrated(self._pixels(stored).reshape(-1, self.shape[2]))
 
     def sample(self) -> Float32:
-        stored = np.memmap(self.path, self.dtype, "r", self.offset, (int(np.prod(self.shape)),))
         rows, cols, _ = self.shape
-        picked = np.linspace(0, rows * cols - 1, SAMPLED_PIXELS).astype(int)
-        return self._calibrated(np.array(self._pixels(stored)[np.divmod(picked, cols)]))
+        picked = np.linspace(0, rows * cols - 1, SAMPLED_PIXELS).astype(int).tolist()
+        return np.concatenate([self.load(pixel, pixel + 1) for pixel in picked])
 
-    def _pixels(self, stored: Array) -> Array:
-        order = {"bip": (0, 1, 2), "bil": (0, 2, 1), "bsq": (2, 0, 1)}[self.interleave]
-        return stored.reshape([self.shape[at] for at in order]).transpose(np.argsort(order))
+    def _span(self, file: BufferedReader, start: int, stop: int) -> Array:
+        rows, cols, bands = self.shape
+        count, (row, col) = stop - start, divmod(start, cols)
+        if self.interleave == "bip":
+            return self._runs(file, [start * bands], count * bands).reshape(count, bands)
+        if self.interleave == "bsq":
+            return self._runs(file, range(start, rows * cols * bands, rows * cols), count).T
+        height = -(-count // cols)
+        lines = self._runs(file, [row * cols * bands], height * cols * bands)
+        pixels = lines.reshape(height, bands, cols).transpose(0, 2, 1)[:, col : col + count]
+        return pixels.reshape(count, bands)
+
+    def _runs(self, file: BufferedReader, starts: Sequence[int], length: int) -> Array:
+        """Never through a memory map: a file that is cut short under one kills the process."""
+        runs = np.empty((len(starts), length * self.dtype.itemsize), np.uint8)
+        for start, run in zip(starts, runs, strict=True):
+            file.seek(self.offset + start * self.dtype.itemsize)
+            if file.readinto(run.data) != len(run):
+                raise OSError("It was cut short.")
+        return runs.view(self.dtype)
 
     def _calibrated(self, stored: Array) -> Float32:
         with np.errstate(all="ignore"):
@@ -69,6 +88,17 @@ class Cube:
 
 
 def read(path: Path, given: Given) -> Spectra:
+    return _read(path, given, None)
+
+
+outline = read  # which is lazy, and has no metadata
+
+
+def read_part(path: Path, given: Given, start: int, stop: int) -> Spectra:
+    return _read(path, given, (start, stop))
+
+
+def _read(path: Path, given: Given, span: tuple[int, int] | None) -> Spectra:
     header = envi_header(path) if path.suffix.lower() != ".hdr" else path
     assert header is not None  # it is how the format was recognised
     fields = {
@@ -85,16 +115,17 @@ def read(path: Path, given: Given) -> Spectra:
     x_title, _, y_title = fields.get("z plot titles", "").partition(",")
     scaled = "reflectance scale factor" in fields
     assumed = "byte order" not in fields and cube.dtype.itemsize > 1
+    start, stop = span or (0, rows * cols)
     return interpret(
-        cube.load,
+        lambda: cube.load(start, stop),
         axis,
         given,
         kind=kind_named(y_title) or kind_named(x_title) or ("reflectance" if scaled else None),
         unit=unit_named(fields.get("wavelength units", "")) or unit_named(x_title),
         percent="%" in y_title or None,
-        sample=cube.sample(),
-        count=rows * cols,
-        grid=(rows, cols),
+        sample=None if given.kind else cube.sample(),
+        count=stop - start,
+        grid=None if span else (rows, cols),
         pixel_um=_pixel_um(fields.get("pixel size", "")),
         notes=["The header states no byte order; read as little-endian."] if assumed else [],
     )

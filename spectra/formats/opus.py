@@ -1,31 +1,34 @@
 """Bruker OPUS files. brukeropus parses the blocks; this checks them and picks the spectrum."""
 
 import re
-import struct
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from brukeropus.file.block import FileBlock, pair_data_and_status_blocks
-from brukeropus.file.parse import parse_directory, parse_header
 
 from ..arrays import Array, Float64
 from ..axes import resampling
+from ..errors import SpectideError
 from ..kinds import absorbance_from
 from ..spectra import WAVENUMBER, Kind, Spectra
 from ..units import MICROMETRE, POINT, Given, interpret
 from ..wells import as_well, well_in_name
-from .refusals import NoSpectraError, damaged
+from .detection import first_bytes, format_of
+from .opus_blocks import COMPACT, EXTENSION, PLAIN, SERIES, Series, read_blocks
+from .refusals import DAMAGE, NoSpectraError, damaged
 
 Pair = tuple[FileBlock, FileBlock]  # data, and the parameters that describe them
+Rows = tuple[int, Callable[[int, int], Array]]  # how many spectra, and those of a span
 
 # Places in a block's type, and their codes.
-CHANNEL, FORM, DERIVATIVE, EXTENSION = 1, 3, 4, 5
+CHANNEL, FORM, DERIVATIVE = 1, 3, 4
 SAMPLE, REFERENCE = 1, 2
 SINGLE_CHANNEL = 1
-PLAIN, SERIES, COMPACT = 0, 2, 4
 
 # By form, in order of preference: the kind, and the name of the form in parameter PLF.
 RESULTS: dict[int, tuple[Kind, str]] = {
@@ -46,8 +49,59 @@ AXIS_UNITS = {"WN": WAVENUMBER, "MI": MICROMETRE, "NM": "nm", "PNT": POINT}
 _TIME = re.compile(r"(\d+):(\d+):(\d+(?:\.\d+)?)\s*(?:\(GMT([-+]\d+)(?::(\d+))?\))?")
 
 
+@dataclass(frozen=True)
+class _Chosen:
+    """The spectra that a file stands for, not yet read if they are a series."""
+
+    count: int
+    values: Callable[[int, int], Array]
+    axis: Float64
+    kind: Kind
+    unit: str
+    parameters: dict[str, Any]
+    meta: dict[str, Any]
+    notes: list[str]
+
+    def spectra(self, given: Given, start: int, stop: int, **details: Any) -> Spectra:
+        return interpret(
+            lambda: self.values(start, stop).astype(np.float32, copy=False),
+            self.axis,
+            given,
+            count=stop - start,
+            kind=self.kind,
+            unit=self.unit,
+            notes=self.notes,
+            **details,
+        )
+
+
 def read(path: Path, given: Given) -> Spectra:
-    blocks = _blocks(path.read_bytes())
+    chosen = _choose(path)
+    return chosen.spectra(given, 0, chosen.count, **_placed(chosen))
+
+
+def read_part(path: Path, given: Given, start: int, stop: int) -> Spectra:
+    return _choose(path).spectra(given, start, stop)
+
+
+def outline(path: Path, given: Given) -> Spectra:
+    """As `read`, without a row of metadata for each of an image's spectra."""
+    chosen = _choose(path)
+    return chosen.spectra(given, 0, chosen.count, grid=_grid(chosen))
+
+
+def describe(path: Path) -> dict[str, Any]:
+    """Sample, time, background's time, well and stage position, as far as the file has them."""
+    try:
+        if format_of(path, first_bytes(path)) != "opus":
+            raise SpectideError("It is not an OPUS file.")
+        return _choose(path).meta
+    except (OSError, *DAMAGE) as error:
+        raise damaged(repr(error)) from error
+
+
+def _choose(path: Path) -> _Chosen:
+    blocks = read_blocks(path)
     settings: dict[str, Any] = {}
     for block in blocks:
         if block.is_sm_param():
@@ -59,66 +113,20 @@ def read(path: Path, given: Given) -> Spectra:
     if results:
         pair = _shown_by_opus(results, pairs, settings.get("plf"), notes)
         kind = RESULTS[pair[0].type[FORM]][0]
-        values, axis = _values(pair), _axis(pair)
+        (count, values), axis = _values(path, pair), _axis(pair)
     else:
-        pair, values, axis = _from_single_channels(blocks, pairs)
+        pair, (count, values), axis = _from_single_channels(path, blocks, pairs)
         notes.append("Absorbance was computed from the sample and reference single channels.")
     status = pair[1].data
-    values = values.astype(np.float32, copy=False)
     unit = status.get("dxu", "WN")
     if unit == "LGW":
         axis, unit = np.exp(axis), "WN"
     meta = _meta(path, settings, status, notes)
-    return interpret(
-        lambda: values,  # so that no data frame is built until it is wanted
-        axis,
-        given,
-        count=len(values),
-        kind=kind,
-        unit=AXIS_UNITS.get(unit, unit),
-        **_placed(meta, len(values), settings | status, notes),
-        notes=notes,
-    )
-
-
-def _blocks(content: bytes) -> list[FileBlock]:
-    if len(content) < 24:
-        raise damaged("it ends within its header")
-    _, start, capacity, count = parse_header(content)
-    if not (0 < count <= capacity < 2**16 and 24 <= start <= len(content) - 12 * capacity):
-        raise damaged("its directory is missing")
-    entries = parse_directory(content[start : start + 12 * capacity])
-    if len(entries) < count:
-        raise damaged(f"its directory lists {len(entries)} of {count} blocks")
-    needed = max(offset + size for _, size, offset in entries)
-    if needed > len(content) or min(size for _, size, _ in entries) < 0:
-        raise damaged(f"it has {len(content)} of {needed} bytes")
-    if sum(size for _, size, _ in entries) > 4 * len(content):
-        raise damaged("its blocks overlap")
-    blocks = [FileBlock(content, *entry) for entry in entries]
-    return [block for block in blocks if _parsed(block)]
-
-
-def _parsed(block: FileBlock) -> bool:
-    if block.is_param() and block.type[EXTENSION] in (PLAIN, SERIES, COMPACT):
-        if not _ends(block.bytes):
-            raise damaged(f"its block '{block.get_label()}' has no end")
-        block.parse()
-        return block.parse_error is None
-    if block.is_data():
-        block.data = np.frombuffer(block.bytes, "<f4")
-    return bool(block.is_data() or block.is_data_series())
-
-
-def _ends(parameters: bytes) -> bool:
-    """Whether the records lead to END. brukeropus would loop for ever on a negative length."""
-    at = 0
-    while at + 8 <= len(parameters) and parameters[at : at + 3] != b"END":
-        (words,) = struct.unpack_from("<h", parameters, at + 6)
-        if words < 0:
-            return False
-        at += 8 + 2 * words
-    return parameters[at : at + 3] == b"END" or not parameters
+    for data, stated in pairs:
+        if data.type[CHANNEL] == REFERENCE and (taken := _time(stated.data)):
+            meta.setdefault("background_time", taken)
+    unit = AXIS_UNITS.get(unit, unit)
+    return _Chosen(count, values, axis, kind, unit, settings | status, meta, notes)
 
 
 def _holds_spectra(block: FileBlock) -> bool:
@@ -158,8 +166,8 @@ def _shown_by_opus(
 
 
 def _from_single_channels(
-    blocks: list[FileBlock], pairs: list[Pair]
-) -> tuple[Pair, Array, Float64]:
+    path: Path, blocks: list[FileBlock], pairs: list[Pair]
+) -> tuple[Pair, Rows, Float64]:
     channels = {p[0].type[CHANNEL]: p for p in reversed(pairs) if p[0].type[FORM] == SINGLE_CHANNEL}
     if SAMPLE not in channels or REFERENCE not in channels:
         held = ", ".join(b.get_label() for b in blocks if _holds_spectra(b)) or "none"
@@ -172,9 +180,15 @@ def _from_single_channels(
     order = np.argsort(reference_axis)
     rising = np.argsort(axis)
     onto_sample = resampling(reference_axis[order], axis[rising], WAVENUMBER)
-    with np.errstate(all="ignore"):
-        ratio = _values(sample)[:, rising] / onto_sample(_values(reference)[:1, order])
-    return sample, absorbance_from(ratio.astype(np.float32), percent=False), axis[rising]
+    count, values = _values(path, sample)
+    background = onto_sample(_values(path, reference)[1](0, 1)[:, order])
+
+    def absorbance(start: int, stop: int) -> Array:
+        with np.errstate(all="ignore"):
+            ratio = values(start, stop)[:, rising] / background
+            return absorbance_from(ratio.astype(np.float32), percent=False)
+
+    return sample, (count, absorbance), axis[rising]
 
 
 def _axis(pair: Pair) -> Float64:
@@ -182,14 +196,15 @@ def _axis(pair: Pair) -> Float64:
     return np.linspace(status["fxv"], status["lxv"], status["npt"])
 
 
-def _values(pair: Pair) -> Array:
+def _values(path: Path, pair: Pair) -> Rows:
     block, status = pair[0], pair[1].data
     points, scale = status["npt"], status.get("csf", 1.0)
     dtype = "<i4" if status.get("dpf") == 2 else "<f4"
     if points < 1:
         raise damaged(f"it declares {points} points")
     if block.is_data_series():
-        return np.asarray(_series(block.bytes, points, dtype) * scale)
+        series = Series.of(block, points)
+        return series.count, lambda start, stop: series.read(path, dtype, start, stop) * scale
     stored = block.data.view(dtype)
     values = scale * (stored[-points:] if block.is_compact_data() else stored[:points])
     # OPUS records each block's extremes, which is the only check on its numbers there is.
@@ -201,18 +216,7 @@ def _values(pair: Pair) -> Array:
             f"its values run from {found[0]:g} to {found[1]:g}, "
             f"but it declares {stated[0]:g} to {stated[1]:g}"
         )
-    return np.asarray(values[None])
-
-
-def _series(content: bytes, points: int, dtype: str) -> Array:
-    """A strided view; brukeropus takes time that grows with the square of the count."""
-    _, count, start, size, info_size = struct.unpack_from("<5i", content)
-    if size < 4 * points or info_size < 0 or start < 24:
-        raise damaged("its series has an impossible header")
-    stored = min(count, (len(content) - start + info_size) // (size + info_size))
-    if stored < 1:
-        raise damaged("its series holds no spectrum")
-    return np.ndarray((stored, points), dtype, content, start, (size + info_size, 4))
+    return 1, lambda start, stop: values[None]
 
 
 def _meta(
@@ -222,7 +226,7 @@ def _meta(
     if name := str(settings.get("snm", "")):
         code_page = "utf-8" if settings.get("cpg") == 65001 else "cp1252"
         meta["sample"] = name.encode("latin-1").decode(code_page, "replace")
-    if measured := _time(str(status.get("dat")), str(status.get("tim"))):
+    if measured := _time(status):
         meta["time"] = measured
     if well := as_well(str(settings.get("fe3", ""))):
         meta["well"] = well
@@ -233,8 +237,8 @@ def _meta(
     return meta
 
 
-def _time(date: str, time: str) -> str | None:
-    clock = _TIME.match(time)
+def _time(status: dict[str, Any]) -> str | None:
+    date, clock = str(status.get("dat")), _TIME.match(str(status.get("tim")))
     if clock is None:
         return None
     hours, minutes, seconds, zone_hours, zone_minutes = clock.groups()
@@ -249,17 +253,27 @@ def _time(date: str, time: str) -> str | None:
     return None
 
 
-def _placed(
-    meta: dict[str, Any], count: int, settings: dict[str, Any], notes: list[str]
-) -> dict[str, Any]:
-    columns: dict[str, Any] = {name: [value] * count for name, value in meta.items()}
-    cols, rows = settings.get("npx", 0), settings.get("npy", 0)
-    if not (cols > 0 and 1 < count <= rows * cols <= 2**31):
+def _grid(chosen: _Chosen) -> tuple[int, int] | None:
+    cols, rows = chosen.parameters.get("npx", 0), chosen.parameters.get("npy", 0)
+    if chosen.count == 1 or min(cols, rows) < 1:
+        return None
+    if not chosen.count <= rows * cols <= 2**31:
+        raise SpectideError(
+            f"It holds {chosen.count} spectra for a grid of {cols} × {rows}, a layout that is not "
+            "known. Export it as ENVI."
+        )
+    chosen.notes.append("The image was filled row by row from the top; OPUS may show it mirrored.")
+    return rows, cols
+
+
+def _placed(chosen: _Chosen) -> dict[str, Any]:
+    columns: dict[str, Any] = {name: [value] * chosen.count for name, value in chosen.meta.items()}
+    grid, stated = _grid(chosen), chosen.parameters
+    if grid is None:
         return {"meta": columns or None}
-    notes.append("The image was filled row by row from the top; OPUS may show it mirrored.")
-    row, col = np.divmod(np.arange(count), cols)
+    row, col = np.divmod(np.arange(chosen.count), grid[1])
     columns |= {"row": row, "col": col}
-    if {"aox", "aoy", "ddx", "ddy"} <= settings.keys():
-        columns["x"] = settings["aox"] + col * settings["ddx"]
-        columns["y"] = settings["aoy"] + row * settings["ddy"]
-    return {"meta": columns, "grid": (rows, cols)}
+    if {"aox", "aoy", "ddx", "ddy"} <= stated.keys():
+        columns["x"] = stated["aox"] + col * stated["ddx"]
+        columns["y"] = stated["aoy"] + row * stated["ddy"]
+    return {"meta": columns, "grid": grid}

@@ -1,9 +1,13 @@
 """Refusals that several formats share."""
 
+import struct
 from importlib import import_module
 from types import ModuleType
 
 from ..errors import SpectideError
+
+# How parsers, ours and the libraries', fail on bytes that are not what the format says.
+DAMAGE = (struct.error, ValueError, LookupError, TypeError, ArithmeticError, EOFError)
 
 
 class NoSpectraError(SpectideError):
@@ -26,5 +30,6 @@ def library(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise SpectideError(
-            f'This format needs an extra. Install it with: pip install "spectide[{extra}]"'
+            "This format needs an extra. In Spectide's source folder, install it with: "
+            f'pip install ".[{extra}]"'
         ) from error

@@ -199,5 +199,5 @@ def test_jcamp_linked_blocks_pairs_and_ntuples(read_as):
 
 def test_a_missing_extra_is_named(read_as, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(SpectideError, match=r'pip install "spectide\[parquet\]"'):
+    with pytest.raises(SpectideError, match=r'pip install "\.\[parquet\]"'):
         read_as(b"PAR1" + bytes(20))

@@ -17,7 +17,8 @@ from spectide.acquisition.watcher import survey
 from spectide.spectra.block import Block, Past
 from spectide.stream import messages
 from spectide.stream.classifying import BlockClassifier
-from spectide.stream.coordinator import Coordinator, Observer, Patience
+from spectide.stream.coordinator import Coordinator, Observer
+from spectide.stream.crew import Patience
 from spectide.stream.journal import Journal
 from spectide.stream.notices import TICKET_FILE, Notice, Publisher, Subscriber
 from spectide.stream.pool import WorkerPool
@@ -54,7 +55,7 @@ class SabotagedPool(WorkerPool):
 
     def send(self, worker, message):
         if isinstance(message, messages.Work):
-            self.sabotage(psutil.Process(worker.pid), message.block, worker)
+            self.sabotage(psutil.Process(worker.process.pid), message.block, worker)
         super().send(worker, message)
 
 

@@ -59,7 +59,7 @@ def test_failed_missing_and_passed_over_sources(tmp_path):
     with started(tmp_path, 2, 2) as journal:
         journal.commit([(broken[0], Failure("cut short")), (file("a", [0])[0], Failure("junk"))])
         journal.commit([(file("background.0", [0])[0], PassedOver("a background"))])
-        marks = [(late[0].source, late[0].place), ("a", None), ("w", {"well": ["B07"]})]
+        marks = [(late[0].source, late[0].place), ("a", None), ("w", {"well": "B07"})]
         journal.mark_missing(marks)
         assert not journal.admit(broken[0])
         assert journal.unfinished() == 4
@@ -86,7 +86,7 @@ def test_a_batch_with_a_misfit_stores_nothing(tmp_path):
 def test_another_model_is_refused_unless_switched_to(tmp_path):
     written(tmp_path, tile([[1]]), tile([[2]], 1))
     with Journal(tmp_path) as journal:
-        with pytest.raises(SpectideError, match=r"another model.*a1\.onnx"):
+        with pytest.raises(SpectideError, match=r"another model.*leave out -m"):
             journal.use_model(OTHER)
         assert journal.model_path("a1").read_bytes() == MODEL.content
         journal.use_model(OTHER, switch=True)
