@@ -25,7 +25,7 @@ STATUS_COLOURS = {
     Status.NOVEL: "#ff00e6",
     Status.EMPTY: "#f4f3ee",
     Status.FAILED: "#141414",
-    Status.MISSING: "#8d939c",
+    Status.MISSING: "#555555",
 }
 UNLABELLED = (Status.NOVEL, Status.EMPTY, Status.FAILED, Status.MISSING)
 # An uncertain pixel's colour moves this far to this grey. White would make a pale class `empty`.
@@ -99,8 +99,8 @@ class Map:
         planes = {n: np.full((len(rows), len(cols)), BLANKS[n], DTYPES[n]) for n in names}
         for entry in self.entries:
             assert entry.place
-            into_rows, from_rows = _overlap(rows, entry.place.row, entry.place.rows, step)
-            into_cols, from_cols = _overlap(cols, entry.place.col, entry.place.cols, step)
+            into_rows, from_rows = overlap(rows, entry.place.row, entry.place.rows, step)
+            into_cols, from_cols = overlap(cols, entry.place.col, entry.place.cols, step)
             if into_rows.start >= into_rows.stop or into_cols.start >= into_cols.stop:
                 continue
             if entry.outcome == "classified":
@@ -123,13 +123,13 @@ class Map:
         colours = _status_palette(labelled=layer == "status").take(status)
         if layer == "class":
             names = self.legend.colours.values()
-            palette = _palette([*names, *map(muted, names)])
+            palette = packed([*names, *map(muted, names)])
             index = planes["class_index"]
             shown = index >= 0
             colours[shown] = palette[(index + len(names) * (status == Status.UNCERTAIN))[shown]]
         elif name:
             shown = (status <= Status.UNCERTAIN) & np.isfinite(planes[name])
-            colours[shown] = ramp()[np.rint(planes[name][shown].clip(0, 1) * 255).astype(np.uint8)]
+            colours[shown] = on_ramp(planes[name][shown])
         return colours.view(np.uint8).reshape(*status.shape, 4)
 
     def _block(
@@ -167,19 +167,23 @@ def ramp() -> Array:
     return np.asarray(colormaps["viridis"](np.arange(256), bytes=True)).view(np.uint32).ravel()
 
 
+def on_ramp(shares: Array) -> Array:
+    return np.asarray(ramp()[np.rint(shares.clip(0, 1) * 255).astype(np.uint8)])
+
+
 @cache
 def _status_palette(labelled: bool) -> Array:
     palette = np.zeros(NOTHING + 1, np.uint32)
     statuses = list(Status if labelled else UNLABELLED)
-    palette[statuses] = _palette(STATUS_COLOURS[status] for status in statuses)
+    palette[statuses] = packed(STATUS_COLOURS[status] for status in statuses)
     return palette
 
 
-def _palette(colours: Iterable[str]) -> Array:
+def packed(colours: Iterable[str]) -> Array:
     return np.frombuffer(b"".join(bytes.fromhex(f"{c[1:7]}ff") for c in colours), np.uint32)
 
 
-def _overlap(wanted: range, start: int, length: int, step: int) -> tuple[slice, slice]:
+def overlap(wanted: range, start: int, length: int, step: int) -> tuple[slice, slice]:
     """Where a block's samples go among the wanted ones, and which of them."""
     held = multiples(start, length, step)
     first, stop = max(wanted.start, held.start), min(wanted.stop, held.stop)

@@ -21,13 +21,25 @@ PAGE = 100
 Index = Annotated[int, Meta(ge=0, lt=2**31)]
 
 
-class TileQuery(Struct):
+class TileAddress(Struct):
     """Level n shows every 2**n-th pixel, so a class is never blended with its neighbour."""
 
     picture: str
     level: Annotated[int, Meta(ge=0, le=16)]
     row: Index
     col: Index
+
+    @property
+    def step(self) -> int:
+        return 1 << self.level
+
+    @property
+    def window(self) -> Place:
+        side = TILE * self.step
+        return Place(self.picture, self.row * side, self.col * side, side, side)
+
+
+class TileQuery(TileAddress):
     layer: Layer = "class"
     of: str = ""
 
@@ -43,21 +55,20 @@ class PageQuery(Struct):
 
 
 def tile(reader: JournalReader, query: TileQuery) -> bytes:
-    step = 2**query.level
-    side = TILE * step
-    window = Place(query.picture, query.row * side, query.col * side, side, side)
-    part = Map(reader, _picture(reader, query.picture), window)
-    return _png(part.paint(query.layer, step=step, of=query.of))
+    part = Map(reader, picture_named(reader, query.picture), query.window)
+    return png(part.paint(query.layer, step=query.step, of=query.of))
 
 
 def ramp_image() -> bytes:
-    return _png(ramp().view(np.uint8).reshape(1, -1, 4))
+    return png(ramp().view(np.uint8).reshape(1, -1, 4))
 
 
 def pixel(reader: JournalReader, query: PixelQuery) -> dict[str, Any]:
-    """`status` is None where nothing has been measured."""
+    """`status` is None where there is no result, and `source` is absent where there are no data."""
     point = Place(query.picture, query.row, query.col, 1, 1)
-    part = Map(reader, _picture(reader, query.picture), point)
+    part = Map(reader, picture_named(reader, query.picture), point)
+    if part.entries and part.entries[-1].outcome == "recorded":
+        return {"status": None, "source": part.entries[-1].source}
     if not part.entries or not (entry := part.entries[-1]).spectra:
         return {"status": None}
     origin = {"source": entry.source, "notes": entry.notes}
@@ -94,14 +105,14 @@ def page(reader: JournalReader, query: PageQuery) -> dict[str, Any]:
     return {"columns": list(frame.columns), "rows": rows, "size": PAGE}
 
 
-def _picture(reader: JournalReader, key: str) -> Picture:
+def picture_named(reader: JournalReader, key: str) -> Picture:
     for picture in reader.pictures():
         if picture.key == key:
             return picture
     raise HTTPException(404, "The run has no such picture.")
 
 
-def _png(colours: Array) -> bytes:
+def png(colours: Array) -> bytes:
     file = BytesIO()
     Image.fromarray(colours).save(file, "png", compress_level=1)
     return file.getvalue()

@@ -54,7 +54,12 @@ class Pulse:
                     loop.call_soon_threadsafe(self._wake, notice, phase)
 
     def _wake(self, notice: Notice | None, phase: str) -> None:
-        self.beat, self.notice, self.phase = self.beat + 1, notice, phase
+        self.notice, self.phase = notice, phase
+        self.poke()
+
+    def poke(self) -> None:
+        """For a change that the journal does not show. Call it from the event loop."""
+        self.beat += 1
         self._changed.set()
         self._changed = asyncio.Event()
 

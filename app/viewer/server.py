@@ -2,29 +2,31 @@
 
 import asyncio
 import mimetypes
-from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
+from urllib.parse import quote
 
 import msgspec
 from starlette.applications import Starlette
-from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import Mount, Route
+from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from ...spectra.errors import SpectideError
-from ...stream.journal_reader import JournalReader
-from . import lookups
+from . import lookups, plates
+from .endpoints import Nothing, get, post
 from .guard import Guard
+from .images import ImageQuery, Images, ScaleQuery
+from .lanes import Lane
 from .pulse import Pulse
+from .spectrum import SpectrumQuery, spectrum
 from .summary import Summary
-
-Query = TypeVar("Query")
+from .teaching import Teaching
 
 
 class StateQuery(msgspec.Struct):
@@ -35,42 +37,46 @@ class StateQuery(msgspec.Struct):
 
 
 def application(folder: Path, token: str) -> ASGIApp:
-    # The summary has a thread and a connection of its own, so as not to wait behind tiles.
-    reader, summary_reader = JournalReader(folder), JournalReader(folder)
-    lookup_thread, summary_thread = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-    pulse, summary = Pulse(folder), Summary(summary_reader)
+    lanes = results, summaries, sources, spectra, edits = [Lane(folder) for _ in range(5)]
+    pulse, summary, images = Pulse(folder), Summary(summaries.reader), Images(sources.reader)
+    teaching = Teaching(pulse, edits, sources, images)
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        with reader, summary_reader, lookup_thread, summary_thread:
-            async with pulse.beating():
-                yield
+        async with pulse.beating():
+            yield
+        for lane in lanes:
+            lane.close()
 
-    async def state(request: Request) -> Response:
-        query = _query(request, StateQuery)
+    async def state(query: StateQuery) -> dict[str, Any]:
         await pulse.after(query.beat)
         live = {"beat": pulse.beat, "phase": pulse.phase, "notice": pulse.notice}
-        run = await asyncio.wrap_future(summary_thread.submit(summary.since, query.change))
-        return _response(live | run)
+        live["revision"] = teaching.revision
+        return live | await summaries.run(summary.since, query.change)
 
-    def route(
-        look_up: Callable[[JournalReader, Query], Any], kind: type[Query]
-    ) -> Callable[[Request], Awaitable[Response]]:
-        async def endpoint(request: Request) -> Response:
-            answer = lookup_thread.submit(look_up, reader, _query(request, kind))
-            return _response(await asyncio.wrap_future(answer))
+    async def image(query: ImageQuery) -> Response:
+        content, whole, problem = await sources.run(images.tile, query)
+        headers = {"X-Unfinished": "" if whole else "1", "X-Problem": quote(problem)}
+        return Response(content, headers=headers, media_type="image/png")
 
-        return endpoint
+    def on(lane: Lane, look_up: Any) -> Any:
+        return partial(lane.run, look_up, lane.reader)
 
     # Windows' registry may call these plain text, which a browser then refuses to use.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
     routes = [
-        Route("/state", state),
-        Route("/tile", route(lookups.tile, lookups.TileQuery)),
-        Route("/pixel", route(lookups.pixel, lookups.PixelQuery)),
-        Route("/page", route(lookups.page, lookups.PageQuery)),
-        Route("/ramp", lambda _: _response(lookups.ramp_image())),
+        get("/state", StateQuery, state),
+        get("/tile", lookups.TileQuery, on(results, lookups.tile)),
+        get("/pixel", lookups.PixelQuery, on(results, lookups.pixel)),
+        get("/page", lookups.PageQuery, on(results, lookups.page)),
+        get("/plate", plates.PlateQuery, partial(summaries.run, summary.plates.of)),
+        get("/ramp", Nothing, lambda _: results.run(lookups.ramp_image)),
+        get("/image", ImageQuery, image),
+        get("/scale", ScaleQuery, partial(sources.run, images.scale)),
+        get("/spectrum", SpectrumQuery, on(spectra, spectrum)),
+        post("/order", plates.Order, partial(asyncio.to_thread, plates.obey, folder)),
+        *teaching.routes(),
         Mount("/leaflet", StaticFiles(directory=_leaflet())),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
@@ -78,21 +84,11 @@ def application(folder: Path, token: str) -> ASGIApp:
         routes=[Mount(f"/{token}", routes=routes)],
         lifespan=lifespan,
         exception_handlers={
-            msgspec.ValidationError: lambda _, error: PlainTextResponse(str(error), 400),
-            SpectideError: lambda _, error: PlainTextResponse(str(error), 503),
+            msgspec.DecodeError: lambda _, error: PlainTextResponse(str(error), 400),
+            SpectideError: lambda _, error: PlainTextResponse(str(error), 409),
         },
     )
     return Guard(app, token)
-
-
-def _query(request: Request, kind: type[Query]) -> Query:
-    return msgspec.convert(dict(request.query_params), kind, strict=False)
-
-
-def _response(answer: object) -> Response:
-    if isinstance(answer, bytes):
-        return Response(answer, media_type="image/png")
-    return Response(msgspec.json.encode(answer), media_type="application/json")
 
 
 def _leaflet() -> Path:

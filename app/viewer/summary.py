@@ -1,10 +1,12 @@
 """What the page shows beside the map, kept up with the journal at the cost of what changed."""
 
+from collections import deque
 from typing import Any
 
 from ...spectra.status import Status
-from ...stream.journal_reader import Entry, JournalReader
+from ...stream.journal_reader import Entry, Event, JournalReader
 from ...stream.maps import STATUS_COLOURS, Legend, muted
+from .plates import Plates
 
 MOST_PLACES = 500  # beyond this many changes, the page redraws all that it shows
 LAST_EVENTS = 50
@@ -13,26 +15,32 @@ LAST_EVENTS = 50
 class Summary:
     def __init__(self, reader: JournalReader) -> None:
         self._reader = reader
+        self.plates = Plates(reader)
         self._change = 0
         self._current: dict[str, Entry] = {}
         self._legend = Legend({})
         self._totals: dict[str | None, list[Any]] = {}
+        self._last_event = 0
+        self._alarms: deque[Event] = deque(maxlen=LAST_EVENTS)
 
     def since(self, change: int) -> dict[str, Any]:
         """The run as it is, and the places that changed after the page's last `change`."""
         self._catch_up()
         changed = self._reader.changed_since(change, MOST_PLACES)
-        nothing = self._legend.counts([])
+        nothing = [*self._legend.counts([]), 0]
+        in_use = next(iter(self._legend.models.values()), None)
 
-        def counts(picture: str | None) -> dict[str, list[int]]:
-            classes, statuses = self._totals.get(picture, nothing)
-            return {"classes": classes.tolist(), "statuses": statuses.tolist()}
+        def counts(picture: str | None) -> dict[str, Any]:
+            classes, statuses, waiting = self._totals.get(picture, nothing)
+            return {"classes": classes.tolist(), "statuses": statuses.tolist(), "recorded": waiting}
 
         return {
             "name": self._reader.folder.resolve().name,
             "change": self._change,
             "changed": None if len(changed) == MOST_PLACES else [e.place for e in changed],
-            "model": next(iter(self._legend.models), None),
+            "model": in_use and in_use.digest,
+            "classes_in_use": len(in_use.classes) if in_use else 0,
+            "models": {d: model.classes for d, model in self._legend.models.items()},
             "classes": [
                 {"name": name, "colour": colour, "muted": muted(colour)}
                 for name, colour in self._legend.colours.items()
@@ -40,8 +48,19 @@ class Summary:
             "statuses": [{"name": each.text, "colour": STATUS_COLOURS[each]} for each in Status],
             "pictures": [{"picture": p, **counts(p.key)} for p in self._reader.pictures()],
             "table": counts(None),
-            "events": self._reader.events(LAST_EVENTS),
+            "events": self._events(),
+            "alarms": list(self._alarms),
+            **self.plates.standing(),
         }
+
+    def _events(self) -> list[Event]:
+        """The latest. Warnings and errors are kept apart, so that no flood of others hides one."""
+        events = self._reader.events(LAST_EVENTS)
+        if events:
+            news = self._reader.events() if events[0].id > self._last_event + 1 else events
+            self._alarms.extend(e for e in news if e.id > self._last_event and e.level != "info")
+            self._last_event = news[-1].id
+        return events
 
     def _catch_up(self) -> None:
         changed = self._reader.changed_since(self._change)
@@ -60,5 +79,7 @@ class Summary:
 
     def _count(self, entry: Entry, sign: int) -> None:
         picture = entry.place.picture if entry.place else None
-        totals, counts = self._totals.get(picture, [0, 0]), self._legend.counts([entry])
+        size = entry.place.rows * entry.place.cols if entry.place else 1
+        counts = [*self._legend.counts([entry]), size * (entry.outcome == "recorded")]
+        totals = self._totals.get(picture, [0, 0, 0])
         self._totals[picture] = [t + sign * c for t, c in zip(totals, counts, strict=True)]

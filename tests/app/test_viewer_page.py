@@ -1,13 +1,9 @@
 """The page, in a real Chromium."""
 
-import shutil
-from contextlib import ExitStack
-
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from spectide.app.viewer.launch import viewer
 from spectide.spectra.block import Picture, Place
 from spectide.stream.notices import Notice, Publisher
 from tests.stream.journals import (
@@ -22,7 +18,7 @@ from tests.stream.journals import (
     tile,
 )
 
-UNMEASURED, EMPTY, MISSING = (51, 64, 78), (244, 243, 238), (141, 147, 156)
+UNMEASURED, EMPTY, MISSING = (51, 64, 78), (244, 243, 238), (85, 85, 85)
 MARGIN = 28
 
 # The canvas's colours at the centres of a grid laid over the fitted picture.
@@ -35,35 +31,6 @@ SHOWS = f"""(grid) => {{
     width / 2 + (col + 0.5 - cols / 2) * side, height / 2 + (row + 0.5 - rows / 2) * side, 1, 1).data;
   return grid.every((line, row) => line.every((rgb, col) => `${{at(row, col)}}` === `${{rgb}},255`));
 }}"""  # noqa: E501
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        pytest.skip("no chromium on PATH")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a run's page, which must raise no error and ask no other server for anything."""
-    problems = []
-    with ExitStack() as stack:
-
-        def open_page(folder):
-            url = stack.enter_context(viewer(folder, browser=False))
-            page = stack.enter_context(browser.new_context()).new_page()
-            page.on("pageerror", lambda error: problems.append(error))
-            page.on("console", lambda line: line.type != "error" or problems.append(line.text))
-            page.on("request", lambda sent: sent.url.startswith(url) or problems.append(sent.url))
-            page.goto(url)
-            return page
-
-        yield open_page
-        assert problems == []
 
 
 def sees(page, colours):

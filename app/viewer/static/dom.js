@@ -21,10 +21,35 @@ export function fill(node, ...children) {
   if (!fresh.isEqualNode(node)) node.replaceChildren(...fresh.childNodes);
 }
 
-export async function ask(route, query) {
-  const response = await fetch(`${route}?${new URLSearchParams(query)}`);
+export const note = (text, className = "quiet") => element("p", { className }, text);
+export const checked = (name) => document.querySelector(`[name=${name}]:checked`).value;
+export const radio = (name, value) => document.querySelector(`[name=${name}][value=${value}]`);
+
+/** Gives a menu these [value, text] pairs, and keeps its choice if that is among them. */
+export function offer(menu, pairs, value = menu.value) {
+  fill(menu, ...pairs.map(([value, text]) => element("option", { value }, text)));
+  if (menu.value !== value && pairs.some(([each]) => each === value)) menu.value = value;
+  return menu.value;
+}
+
+export function bar(value, colour) {
+  const node = element("progress", { value });
+  node.style.setProperty("--fill", colour);
+  return node;
+}
+
+export const address = (route, query) => `${route}?${new URLSearchParams(query)}`;
+
+async function accepted(request) {
+  const response = await request;
   if (!response.ok) throw new Error(await response.text());
   return response;
+}
+
+export const ask = (route, query) => accepted(fetch(address(route, query)));
+
+export async function tell(route, body = {}) {
+  return (await accepted(fetch(route, { method: "POST", body: JSON.stringify(body) }))).json();
 }
 
 export const askJson = async (route, query) => (await ask(route, query)).json();

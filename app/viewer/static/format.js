@@ -1,6 +1,8 @@
 const formatter = (options) => new Intl.NumberFormat("en", options).format;
 const rounded = formatter({ maximumSignificantDigits: 3 });
 
+export const figure = formatter({ maximumSignificantDigits: 3, useGrouping: false });
+export const unit = (name) => name.replace("cm-1", "cm⁻¹");
 export const count = formatter({ maximumFractionDigits: 0 });
 export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 export const rate = (perSecond) => `${rounded(perSecond)} /s`;
@@ -24,6 +26,8 @@ export function percent(part, whole = 1) {
   if (share < 100 && share >= 99.95) return ">99.9%";
   return `${share.toFixed(1)}%`;
 }
+
+export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 export function clock(seconds) {
   const time = new Date(seconds * 1000);

@@ -1,91 +1,136 @@
 // Follows the run, and keeps the views in step with it and with the user's choices.
 
-import { askJson, byId, element, fill } from "./dom.js";
-import { sum } from "./format.js";
+import { showAlerts } from "./alerts.js";
+import { askJson, byId, checked, fill, offer, radio } from "./dom.js";
+import { plural, sum } from "./format.js";
+import * as inspector from "./inspector.js";
+import { Layers } from "./layers.js";
 import { MapView } from "./map.js";
+import { Outlines } from "./outlines.js";
 import * as panels from "./panels.js";
+import { PlateView } from "./plates.js";
+import { Regions } from "./regions.js";
 import { TableView } from "./table.js";
+import { Training } from "./training.js";
 
-const TABLE = ""; // stands among the pictures' keys for the results outside them
+// These stand among the pictures' keys for the results outside them.
+const TABLE = "";
+const PLATES = "/plates/";
 const RETRY_MS = 1000;
 
-const map = new MapView(pick);
+const refresh = () => render();
+const map = new MapView(click);
+const outlines = new Outlines(map.leaflet, (ring) => regions.draw(ring));
+const regions = new Regions(outlines, refresh);
+const training = new Training(outlines, refresh);
+const layers = new Layers(refresh);
 const table = new TableView();
+const plates = new PlateView(refresh);
 let state = null;
-let chosen = null; // until the user chooses, the newest picture is shown
+let workbench = null;
+let chosen = null; // until the user chooses, the plates or the newest picture are shown
 let picked = null;
 let shown = {};
-
-const keyOf = (view) => view.picture?.key ?? TABLE;
-const options = (pairs) => pairs.map(([value, text]) => element("option", { value }, text));
 
 /** `changed` lists the places with new results (null for one outside pictures), or is null for all. */
 async function render(changed = []) {
   if (!state) return;
-  const views = [...state.pictures, ...(sum(state.table.statuses) ? [state.table] : [])];
-  const view = views.find((each) => keyOf(each) === chosen) ?? state.pictures.at(-1) ?? state.table;
-  const tabular = !view.picture && views.length > 0;
-  showChooser(views, view);
-  const layer = tabular ? "class" : document.querySelector("[name=layer]:checked").value;
-  const of = showClassChooser(layer);
+  const view = chooseView();
+  const { key, picture } = view;
+  const tabular = key === TABLE && sum(view.statuses) > 0;
+  const measured = panels.arrived(state, view);
+  const before = shown;
+  shown = { ...layers.update(state, picture?.key, measured, workbench.made), picture: key };
+  const switched = key !== before.picture;
+  const news = !changed || changed.length > 0;
 
   byId("table").hidden = !tabular;
+  byId("plates").hidden = key !== PLATES;
   byId("layer-controls").hidden = tabular;
-  byId("zoom").hidden = !view.picture;
-  byId("waiting").hidden = sum(view.statuses) > 0;
-  fill(byId("waiting-title"), state.phase === "finished" ? "This run has no results" : "Waiting for the first spectra");
+  byId("zoom").hidden = byId("tabs").hidden = !picture;
+  showWaiting(view);
   panels.showHeader(state);
   panels.showProgress(state, view);
-  panels.showLegend(state, view, layer, of);
+  panels.showLegend(state, view, tabular ? "class" : checked("layer"));
   panels.showEvents(state);
+  showAlerts(state);
 
-  const before = shown;
-  shown = { picture: keyOf(view), layer, of, model: state.model };
-  const switched = shown.picture !== before.picture;
-  if (Object.keys(shown).some((key) => shown[key] !== before[key])) map.showLayer(shown);
-  map.update(view.picture ?? null, changed?.filter((place) => place?.picture === shown.picture) ?? null);
-  const news = !changed || changed.length > 0;
-  if (switched || news) await pick(switched ? null : picked);
+  const teaching = Boolean(picture) && checked("tab") === "teach";
+  [byId("teach").hidden, byId("results").hidden] = [!teaching, teaching];
+  regions.update(workbench, key, teaching);
+  training.update(state, workbench, teaching);
+
+  const restyled = JSON.stringify(shown) !== JSON.stringify(before);
+  if (restyled) map.showLayer(shown);
+  map.update(picture ?? null, changed?.filter((place) => place?.picture === key) ?? null);
+  if (switched || (picked && (news || restyled))) await pick(switched ? null : picked);
   if (tabular && (switched || news)) await table.update(state);
+  if (key === PLATES) await plates.update(state, shown.layer);
 }
 
-function showChooser(views, view) {
-  const nameOf = (each) => each.picture?.name ?? "Results without a picture";
-  fill(byId("chooser"), ...options(views.map((each) => [keyOf(each), nameOf(each)])));
-  if (byId("chooser").value !== keyOf(view)) byId("chooser").value = keyOf(view);
+function chooseView() {
+  const pictures = state.pictures.map((view) => ({ ...view, key: view.picture.key, name: view.picture.name }));
+  const listed = { ...state.table, key: TABLE, name: state.plates.length ? "Table of results" : "Results without a picture" };
+  const plated = state.plates.length ? [{ ...state.table, key: PLATES, name: "Plates" }] : [];
+  const views = [...plated, ...pictures, ...(sum(listed.statuses) ? [listed] : [])];
+  const view = views.find(({ key }) => key === chosen) ?? plated[0] ?? pictures.at(-1) ?? listed;
+  offer(byId("chooser"), views.map(({ key, name }) => [key, name]), view.key);
   byId("chooser").hidden = views.length < 2;
-  fill(byId("picture-name"), views.length === 1 ? (view.picture?.name ?? "Results") : "");
+  fill(byId("picture-name"), views.length !== 1 ? "" : view.key === TABLE ? "Results" : view.name);
+  for (const name of ["probability", "band", "ratio", "clusters"]) radio("layer", name).parentNode.hidden = view.key === PLATES;
+  if (view.key === PLATES && radio("layer", checked("layer")).parentNode.hidden) radio("layer", "class").checked = true;
+  return view;
 }
 
-function showClassChooser(layer) {
-  const chooser = byId("of");
-  const before = chooser.value;
-  fill(chooser, ...options(state.classes.map(({ name }) => [name, name])));
-  if (chooser.value !== before && state.classes.some(({ name }) => name === before)) chooser.value = before;
-  chooser.hidden = layer !== "probability";
-  return chooser.value;
+function showWaiting({ key, picture, statuses, recorded }) {
+  byId("waiting").hidden = key === PLATES || sum(statuses) > 0 || Boolean(picture && recorded);
+  const idle = state.phase === "finished" ? "This run has no results" : "Waiting for the first spectra";
+  fill(byId("waiting-title"), recorded ? `${plural(recorded, "file")} recorded, with no model to classify them` : idle);
+}
+
+function click(place) {
+  if (regions.tool === "inspect") pick(place);
+  else if (regions.tool === "pick" && place) regions.pick(place, shown.clusters);
 }
 
 async function pick(place) {
   if (place !== picked) map.mark(place);
   picked = place;
-  const pixel = place && (await askJson("pixel", { picture: shown.picture, ...place }));
-  if (place === picked) panels.showPixel(state, place, pixel);
+  if (!place) {
+    plates.unpick();
+    return inspector.close();
+  }
+  const query = { picture: shown.picture, ...place };
+  const pixel = await askJson("pixel", query);
+  if (shown.clusters) query.clusters = shown.clusters;
+  if (place === picked) inspector.show(state, `row ${place.row}, col ${place.col}`, pixel, query);
 }
 
 async function follow() {
   for (let seen = {}; ; ) {
     try {
-      state = await askJson("state", seen);
+      const next = await askJson("state", seen);
+      if (!("beat" in seen) || next.revision !== state.revision) workbench = await askJson("workbench");
+      if (!state && !next.model) radio("tab", "teach").checked = true;
+      state = next;
       await render("beat" in seen ? state.changed : null);
       seen = { beat: state.beat, change: state.change };
-      await new Promise(requestAnimationFrame); // a hidden or busy page asks for nothing
+      await idle();
     } catch (error) {
       seen = {};
       panels.showPhase("lost", null, error.message);
+      showAlerts(undefined, "lost");
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
   }
+}
+
+/** A busy page asks for nothing, and a hidden one just often enough to flag its tab. */
+function idle() {
+  return new Promise((resolve) => {
+    requestAnimationFrame(resolve);
+    setTimeout(resolve, 2 * RETRY_MS);
+  });
 }
 
 byId("chooser").onchange = ({ target }) => {
@@ -93,5 +138,5 @@ byId("chooser").onchange = ({ target }) => {
   render();
 };
 byId("unpick").onclick = () => pick(null);
-byId("layer-controls").onchange = () => render();
+byId("tabs").onchange = refresh;
 follow();

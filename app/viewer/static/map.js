@@ -30,6 +30,7 @@ export class MapView {
       zoomSnap: 0,
       zoomAnimation: false,
       wheelDebounceTime: 10,
+      doubleClickZoom: false,
       zoomControl: false,
       attributionControl: false,
       trackResize: false,
@@ -47,6 +48,10 @@ export class MapView {
       if (this.#fitted) this.#fit();
       this.#redraw();
     }).observe(byId("map"));
+  }
+
+  get leaflet() {
+    return this.#map;
   }
 
   /** `changed` lists the places to fetch again, or is null for all. */
@@ -95,6 +100,7 @@ export class MapView {
       this.#drawing = false;
       this.#draw();
       this.#canvas.ariaBusy = !this.#tiles.settled;
+      fill(byId("unread"), this.#tiles.problem);
     });
   }
 
@@ -173,5 +179,5 @@ function showScale(picture, zoom) {
 
 function showPointer(pixel) {
   byId("pointer").hidden = !pixel;
-  if (pixel) fill(byId("pointer"), `row ${pixel.row}, col ${pixel.col} · click to inspect`);
+  if (pixel) fill(byId("pointer"), `row ${pixel.row}, col ${pixel.col}`);
 }

@@ -5,6 +5,8 @@ import * as format from "./format.js";
 
 const PHASES = {
   live: "Live",
+  paused: "Paused",
+  asking: "Needs a hand",
   finished: "Finished",
   saved: "Saved run",
   silent: "Run not responding",
@@ -20,16 +22,16 @@ const MEANINGS = {
 };
 
 export function showPhase(phase, notice, detail = "") {
-  Object.assign(byId("phase"), { className: phase, title: detail });
-  fill(byId("phase"), PHASES[phase]);
   const live = phase === "live" ? notice : null;
+  const word = (live?.question && "asking") || (live?.paused && "paused") || phase;
+  Object.assign(byId("phase"), { className: word, title: detail });
+  fill(byId("phase"), PHASES[word]);
   fill(byId("rate"), live ? format.rate(live.rate) : "–");
   fill(byId("backlog"), live ? format.count(live.backlog) : "–");
   fill(byId("latency"), notice?.latency == null ? "–" : format.duration(notice.latency));
 }
 
 export function showHeader(state) {
-  document.title = `${state.name} · Spectide`;
   fill(byId("run"), state.name);
   const total = format.sum([...state.pictures, state.table].map((view) => arrived(state, view)));
   fill(byId("spectra"), format.count(total));
@@ -43,16 +45,19 @@ export function showProgress(state, view) {
   const { rows, cols, pixel_um: size } = picture;
   const real = size ? ` · ${format.length(cols * size)} × ${format.length(rows * size)}` : "";
   fill(byId("extent"), `${format.count(cols)} × ${format.count(rows)} pixels${real}`);
+  const left = state.phase === "live" && state.notice.reclassifying;
+  fill(byId("reclassifying"), left ? `Reclassifying: ${format.plural(left, "tile")} to go` : "");
   byId("progress").value = arrived(state, view) / (rows * cols || 1);
   fill(byId("progress-text"), format.percent(arrived(state, view), rows * cols));
 }
 
-export function showLegend(state, view, layer, of) {
+export function showLegend(state, view, layer) {
   const size = view.picture?.pixel_um;
   const whole = view.picture?.rows * view.picture?.cols * size ** 2;
   const rows = (items, counts, colourOf) =>
-    items.map((item, index) => {
+    items.flatMap((item, index) => {
       const count = counts[index];
+      if (items === state.classes && index >= state.classes_in_use && !count) return [];
       const spectra = `${format.count(count)} spectra`;
       return element(
         "tr",
@@ -70,38 +75,13 @@ export function showLegend(state, view, layer, of) {
   };
   const statusColour = ({ name, colour }) => {
     const shade = { ok: "colour", uncertain: "muted" }[name];
-    if (!shade || layer === "status") return colour;
+    if (!shade || !["class", "confidence", "probability"].includes(layer)) return colour;
     return layer === "class" ? stripes(shade) : "linear-gradient(90deg, #440154, #21918c, #fde725)";
   };
   fill(byId("classes"), ...rows(state.classes, view.classes, (item) => item.colour));
   fill(byId("statuses"), ...rows(state.statuses, view.statuses, statusColour));
-
-  const title = { confidence: "Confidence in the label", probability: `Probability of ${of}` }[layer];
-  byId("ramp-panel").hidden = !title;
-  if (title) byId("ramp").src ||= "ramp";
-  fill(byId("ramp-title"), title ?? "");
-}
-
-export function showPixel(state, place, pixel) {
-  const note = (text) => element("p", { className: "quiet" }, text);
-  byId("pixel-panel").hidden = !place;
-  if (!place) return;
-  fill(byId("pixel-place"), `row ${place.row}, col ${place.col}`);
-  if (!pixel?.status) return fill(byId("pixel"), note("Not measured."));
-  const verdict = element(
-    "p",
-    { className: "verdict" },
-    swatch(colourOf(state, pixel)),
-    pixel.label || pixel.status,
-    element("span", { className: "quiet" }, pixel.label ? pixel.status : "no label"),
-  );
-  const shares = (pixel.probabilities ?? []).toSorted((one, other) => other[1] - one[1]).map(([name, value]) => {
-    const bar = element("progress", { value });
-    bar.style.setProperty("--fill", colourOf(state, { label: name }));
-    return element("p", { className: "share" }, element("span", { title: name }, name), bar, element("span", {}, format.percent(value)));
-  });
-  const reason = pixel.reason ? [element("p", {}, pixel.reason)] : [];
-  fill(byId("pixel"), verdict, ...reason, ...shares, ...[pixel.source, ...pixel.notes].map(note));
+  for (const id of ["classes", "statuses"]) byId(id).parentNode.hidden = !state.model;
+  byId("no-model").hidden = Boolean(state.model);
 }
 
 export function showEvents({ events }) {
@@ -116,6 +96,6 @@ export function colourOf(state, { label, status }) {
   return state.classes.find(({ name }) => name === label)?.[status === "uncertain" ? "muted" : "colour"];
 }
 
-function arrived(state, view) {
-  return format.sum(view.statuses.filter((_, index) => state.statuses[index].name !== "missing"));
+export function arrived(state, view) {
+  return view.recorded + format.sum(view.statuses.filter((_, index) => state.statuses[index].name !== "missing"));
 }

@@ -23,9 +23,15 @@ export class Tiles {
     return this.#wanted.every((tile) => !tile.stale && !tile.loading);
   }
 
-  /** Switches picture or layer. Only for a new layer are the tiles on show kept meanwhile. */
+  /** Why some of what is in view could not be read. */
+  get problem() {
+    return this.#wanted.find((tile) => tile.problem)?.problem ?? "";
+  }
+
+  /** Switches picture or layer. Only for a new layer are the tiles on show kept meanwhile.
+   * Without a `route`, nothing is shown. */
   show(query) {
-    if (query.picture !== this.#query.picture) this.#wanted = [];
+    if (query.picture !== this.#query.picture || !query.route) this.#wanted = [];
     this.#query = query;
     for (const [key, tile] of this.#held) if (!this.#wanted.includes(tile)) this.#drop(key);
     this.changed(null);
@@ -71,6 +77,7 @@ export class Tiles {
   }
 
   #load() {
+    if (!this.#query.route) return;
     const due = this.#wanted.filter((tile) => tile.stale && !tile.loading);
     due.sort((one, other) => one.asked - other.asked); // so that a busy corner starves no other
     for (const tile of due.slice(0, MOST_AT_ONCE - this.#loading)) this.#fetch(tile);
@@ -80,7 +87,10 @@ export class Tiles {
     const { level, row, col } = Object.assign(tile, { stale: false, loading: true, asked: performance.now() });
     this.#loading++;
     try {
-      const response = await ask("tile", { ...this.#query, level, row, col });
+      const { route, ...query } = this.#query;
+      const response = await ask(route, { ...query, level, row, col });
+      if (response.headers.get("X-Unfinished")) tile.stale = true;
+      tile.problem = decodeURIComponent(response.headers.get("X-Problem") ?? "");
       const image = await createImageBitmap(await response.blob());
       (tile.dropped ? image : tile.image)?.close();
       tile.image = image;

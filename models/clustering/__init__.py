@@ -1,0 +1,1 @@
+"""Cluster maps, for a slide that has no labels."""
