@@ -17,7 +17,7 @@ from ..folds import Fold, held_out_folds
 from ..graph.builder import Tensor
 from ..graph.linear import Linear
 from ..graph.signal import Signal
-from ..selectors.threads import on_all_cores
+from ..parallel import each
 from ..settings import Positive
 from .base import Classifier
 
@@ -94,7 +94,7 @@ class SVM(Classifier):
                 total += weights[test] @ (machines.predict(values[test]) == labels[test])
             return round(total, 9)
 
-        return grid[int(np.argmax(on_all_cores(accuracy, grid)))]
+        return grid[int(np.argmax(list(each(accuracy, grid))))]
 
     def _machines(self, values: Float64, labels: Array, c: float, gamma: float) -> SVC:
         return SVC(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from random import Random
 
-from .threads import on_all_cores
+from ..parallel import each
 
 Gene = tuple[int, int]  # the first and last point of a span
 Chromosome = tuple[Gene, ...]
@@ -25,7 +25,7 @@ class Evolution:
     generations: int
 
     def best(self, starts: int, seed: int) -> Chromosome:
-        runs = on_all_cores(self._run, [Random(f"{seed} {start}") for start in range(starts)])
+        runs = each(self._run, [Random(f"{seed} {start}") for start in range(starts)])
         return min(runs, key=self.cost)
 
     def _run(self, random: Random) -> Chromosome:

@@ -7,10 +7,10 @@ from sklearn.ensemble import RandomForestClassifier
 
 from ...spectra.arrays import Array, Float64, Indices
 from ..examples import Examples
+from ..parallel import each
 from ..settings import Count
 from .base import PointSelector
 from .subsets import monte_carlo_errors, monte_carlo_splits
-from .threads import on_all_cores
 
 LEFT_OUT = 0.1
 
@@ -37,7 +37,7 @@ class Importance(PointSelector):
             return np.asarray(forest.fit(values[~held], data.labels[~held]).feature_importances_)
 
         subsets = monte_carlo_splits(data, self.repeats, LEFT_OUT)
-        gini = np.array(on_all_cores(importances, enumerate(subsets)))
+        gini = np.array(list(each(importances, list(enumerate(subsets)))))
         named = np.argsort(-gini, axis=1, kind="stable")[:, : self.features]
         counts = np.bincount(named.ravel(), minlength=len(rows))
         order = np.lexsort((-gini.mean(axis=0), -counts))[: self.features]

@@ -10,11 +10,11 @@ from msgspec import Meta
 from ...spectra.arrays import Array, Float64, Indices
 from ..classifiers.base import standardising
 from ..examples import Examples
+from ..parallel import each
 from ..settings import Count
 from .base import PointSelector
 from .evolution import Chromosome, Evolution, Gene
 from .subsets import RISK, leading_costs, monte_carlo_splits
-from .threads import on_all_cores
 
 VALIDATION_SHARE = 0.25  # the thesis's 20 parts beside 60 for training
 SPANNED = 1e-9  # of a point's sum of squares: with less left, the chain already spans it
@@ -45,7 +45,7 @@ class SPA(PointSelector):
             return risks.min(), chain[: risks.argmin() + 1]
 
         starts = np.argsort(-means.var(axis=0), kind="stable")[: self.starts]
-        return min(on_all_cores(judged, starts), key=lambda found: found[0])[1]
+        return min(each(judged, starts), key=lambda found: found[0])[1]
 
     @staticmethod
     def _varying(data: Examples) -> Array:

@@ -6,7 +6,7 @@ from numba import njit
 from ...spectra.arrays import Array, Float64, Indices
 from ...spectra.errors import SpectideError
 from ..examples import Examples
-from .threads import on_all_cores
+from ..parallel import each
 
 SHRINKAGE = 0.1
 SPLITS_AT_ONCE = 25
@@ -35,8 +35,8 @@ def monte_carlo_splits(data: Examples, count: int, share: float = 1 / 3) -> Arra
 def monte_carlo_errors(rows: Float64, labels: Indices, splits: Array) -> Float64:
     """The mean balanced error of the first 1, 2, ... of `rows`, on all cores."""
     parts = [splits[at : at + SPLITS_AT_ONCE] for at in range(0, len(splits), SPLITS_AT_ONCE)]
-    sums = on_all_cores(lambda part: leading_costs(rows, labels, part, ERROR) * len(part), parts)
-    return np.asarray(np.sum(sums, axis=0) / len(splits))
+    sums = each(lambda part: leading_costs(rows, labels, part, ERROR) * len(part), parts)
+    return np.asarray(sum(sums) / len(splits))
 
 
 def leading_costs(rows: Float64, labels: Indices, splits: Array, cost: int) -> Float64:

@@ -11,8 +11,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import balanced_accuracy_score, mutual_info_score
 
 import spectide
+from spectide.models import parallel
 from spectide.models.examples import Examples
-from spectide.models.selectors import subsets, threads
+from spectide.models.selectors import subsets
 from spectide.models.selectors.catalogue import SELECTORS
 from spectide.models.selectors.mrmr import ranking
 from spectide.models.selectors.risk import projection_chain
@@ -55,7 +56,7 @@ def test_finds_planted_bands_on_any_number_of_cores(name, monkeypatch):
     for centre in PLANTED:
         assert any(low - 14 <= centre <= high + 14 for low, high in chosen)
     assert sum(high - low + 4 for low, high in chosen) < np.ptp(AXIS) / 4
-    monkeypatch.setattr(threads, "cpu_count", lambda: 1)
+    monkeypatch.setattr(parallel, "cpu_count", lambda: 1)
     assert learnt(name, planted()).chosen_ == chosen
 
 
