@@ -1,5 +1,6 @@
 """A frozen model: one ONNX file, from raw spectra to answers."""
 
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from hashlib import sha256
 from os import PathLike
@@ -15,6 +16,8 @@ from ..spectra.files import write_whole
 from ..spectra.spectra import WAVENUMBER, Kind, Spectra
 from .binding import Binding
 from .card import FORMAT, KEY, Card, Versioned
+from .patients.calls import Call, Wells, call_patient
+from .patients.stage import patient_stage
 from .prediction import Prediction
 from .probes import replay_probes
 from .runtime.onnx_messages import ModelProto
@@ -47,6 +50,7 @@ class Model:
             raise
         except Exception as error:  # onnxruntime's errors share no other base
             raise SpectideError(f"it is damaged and cannot be run ({error}).") from error
+        self.patients = patient_stage(self)
 
     @cached_property
     def digest(self) -> str:
@@ -60,6 +64,10 @@ class Model:
     def predict(self, spectra: Spectra) -> Prediction:
         binding = self._bound_to(spectra, ANSWERS)
         return binding.predict(spectra.values[:, binding.bands])
+
+    def call(self, wells: Wells, preparations: Sequence[str] | None = None) -> Call:
+        """One patient's result from their wells, or the reason why there is none."""
+        return call_patient(self, wells, preparations)
 
     def transform(self, spectra: Spectra, *, reduce: bool = True) -> Spectra:
         """What the classifier sees; with `reduce=False`, the spectra ahead of PCA or selection."""

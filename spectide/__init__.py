@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .app.clustering import cluster
     from .models.model import Model, load_model
+    from .models.patients.calls import Call
     from .models.prediction import Prediction
     from .models.training import train
     from .spectra.errors import SpectideError
+    from .spectra.plate_map import read_plate_map
+    from .spectra.plate_map_labels import with_plate_map
     from .spectra.reading import read
     from .spectra.spectra import Spectra
     from .stream.annotated import annotated_spectra
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
+    "Call",
     "Model",
     "Prediction",
     "Run",
@@ -29,11 +33,14 @@ __all__ = [
     "load_model",
     "open_run",
     "read",
+    "read_plate_map",
     "train",
+    "with_plate_map",
 ]
 
 # Imported on first use, so that a worker or --help never pays for scikit-learn.
 _MODULES = {
+    "Call": "models.patients.calls",
     "Model": "models.model",
     "Prediction": "models.prediction",
     "Run": "stream.run",
@@ -44,7 +51,9 @@ _MODULES = {
     "load_model": "models.model",
     "open_run": "stream.run",
     "read": "spectra.reading",
+    "read_plate_map": "spectra.plate_map",
     "train": "models.training",
+    "with_plate_map": "spectra.plate_map_labels",
 }
 
 

@@ -1,7 +1,6 @@
 """Reading spectra from any file or folder."""
 
 import os
-import struct
 from importlib import import_module
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from .errors import SpectideError
 from .formats.detection import Role, file_role, first_bytes, format_of
+from .formats.refusals import DAMAGE
 from .spectra import Kind, Spectra
 from .units import MICROMETRE, Given
 
@@ -18,8 +18,6 @@ PathLike = str | os.PathLike[str]
 FORMATS = (
     "OPUS, Agilent, ENVI, OMNIC, SPC, JCAMP-DX, WDF, PerkinElmer, Bruker NMR, CSV, xlsx and Parquet"
 )
-# How parsers, ours and the libraries', fail on bytes that are not what the format says.
-_DAMAGE = (struct.error, ValueError, LookupError, TypeError, ArithmeticError, EOFError)
 
 
 def read(
@@ -78,7 +76,7 @@ def _read_file(path: Path, given: Given) -> Spectra:
     try:
         with np.errstate(all="ignore"):
             spectra: Spectra = import_module(f".formats.{name}", __package__).read(path, given)
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise SpectideError(
             f"It is damaged, or a variant of its format that is not known ({name}: {error!r}). "
             "Copy it again, or export it as CSV."
