@@ -44,9 +44,15 @@ def describe_spectra(spectra: Spectra) -> Iterator[Line]:
 
 
 def describe_model(model: Model) -> Iterator[Line]:
+    from ..models.patients.stage import patient_stage
+
     card, training = model.card, model.card.training
     yield "Classes", _counted(dict(zip(card.classes, training.spectra, strict=True)))
     yield "Needs", f"{card.kind}, {describe_axis(model.bands, card.axis.unit)}"
+    unit = "spectrum"
+    if stage := patient_stage(model):
+        unit, names = "patient", ", ".join(filter(None, stage.preparations)) or "one preparation"
+        yield "Calls", f"patients, from at least {stage.fewest} good wells of each of: {names}"
     for step in card.recipe["steps"]:
         yield "Step", describe_part(step)
     yield "Classifier", describe_part(card.recipe["classifier"])
@@ -56,18 +62,20 @@ def describe_model(model: Model) -> Iterator[Line]:
     if card.validation is None:
         yield "Validation", "none"
     else:
-        yield from _describe_validation("Validation", card.validation, training.group)
+        yield from _describe_validation("Validation", card.validation, unit, training.group)
     for test in card.tests:
-        yield from _describe_validation("Test", test, training.group)
+        yield from _describe_validation("Test", test, unit, training.group)
     for warning in training.warnings:
         yield "Warning", warning
     yield "Digest", model.digest
 
 
-def _describe_validation(heading: str, found: Validation, group: str | None) -> Iterator[Line]:
+def _describe_validation(
+    heading: str, found: Validation, row: str, group: str | None
+) -> Iterator[Line]:
     yield heading, found.method
-    for unit, figures in ("spectrum", found.per_spectrum), (group, found.per_group):
-        if figures is not None:
+    for unit, figures in (row, found.per_spectrum), (group, found.per_group):
+        if figures is not None and (figures is found.per_spectrum or str(unit).lower() != row):
             share = figures.balanced_accuracy
             interval = f"95% interval {share.low:.2f} to {share.high:.2f}"
             yield "Accuracy", f"{share.value:.3f}, balanced, per {unit} ({interval})"

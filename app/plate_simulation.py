@@ -114,33 +114,6 @@ def simulated_opus_lab(
     written.result()
 
 
-def phantom_recipe() -> dict[str, Any]:
-    from ..models.patients.steps import Average, Join
-
-    return {
-        "steps": [
-            {"step": "vapour"},
-            {
-                "step": "quality",
-                "amide": True,
-                "thickness": True,
-                "snr": True,
-                "band": [2000, 2150],
-            },
-            {"step": "cut", "ranges": [[800, 3800]]},
-            {"step": "savgol", "window": 9},
-            {"step": "resample", "spacing": 2},
-            {"step": "airpls", "lam": 1e7},
-            Average(),
-            {"step": "normalise", "by": "peak", "range": [2000, 2150]},
-            {"step": "derivatives", "ranges": [[875, 1750], [2800, 3200]]},
-            Join(),
-            {"step": "pca", "components": 12},
-        ],
-        "classifier": "lda",
-    }
-
-
 def _set_up(
     folder: PathName,
     plates: int | Plates,
@@ -165,18 +138,14 @@ def _set_up(
 
 
 def phantom_model(plates: BloodPlates) -> Model:
-    from ..models.fitting import fit
-    from ..models.freezing import freeze
-    from ..models.patients.steps import stages_of
-    from ..models.patients.training import PatientTraining
-    from ..models.recipe import load_recipe
+    """The blood recipes' data path with PCA and LDA, trained on other patients of the phantom."""
+    from ..models.recipe import load_recipe  # slow to import, and often not needed
+    from ..models.training import train
 
-    recipe = load_recipe(phantom_recipe())
-    stages = stages_of(recipe.steps)
-    assert stages
-    training = PatientTraining(recipe, stages, plates.training_spectra(), "label", "patient")
-    fitted = fit(training.recipe, training.data.examples)
-    return training.around(freeze(training.recipe, training.data, fitted, None, [], []), fitted)
+    recipe = load_recipe("blood-mrmr-lda").as_dict()
+    recipe["steps"][-1] = {"step": "pca", "components": 12}
+    recipe["description"] = "Simulated patients: PCA and LDA"
+    return train(plates.training_spectra(), recipe, group="patient", validate=False)
 
 
 def _paths(files: PlateFolder) -> tuple[Path, Path, Path, Path, Path]:

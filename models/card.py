@@ -101,6 +101,7 @@ class Selection(Struct):
     unit: str
     ranges: list[tuple[float, float]]
     derivative: int = 0  # where the choice was among a spectrum's joined derivatives
+    preparation: str = ""  # or among a patient's joined preparations
 
 
 class Candidate(Struct):

@@ -36,7 +36,9 @@ def about_the_data(data: Dataset) -> Iterator[str]:
         )
 
 
-def about_the_validation(recipe: Recipe, data: Dataset, found: Validation) -> Iterator[str]:
+def about_the_validation(
+    recipe: Recipe, data: Dataset, found: Validation, rows: str = "spectra"
+) -> Iterator[str]:
     chance = 1 / len(data.classes)
     balanced = found.per_spectrum.balanced_accuracy
     if balanced.value < chance + 0.1:
@@ -48,18 +50,18 @@ def about_the_validation(recipe: Recipe, data: Dataset, found: Validation) -> It
     if found.accuracy_when_ok is not None and found.accuracy_when_ok < 0.9:
         sure = found.statuses["ok"]
         yield (
-            f"{1 - found.accuracy_when_ok:.0%} of the {sure:,} held-out spectra with status ok had "
+            f"{1 - found.accuracy_when_ok:.0%} of the {sure:,} held-out {rows} with status ok had "
             "the wrong label."
         )
     if found.crispness < 0.5:
         share = f"Only {found.crispness:.1%}" if found.crispness else "None"
         yield (
-            f"{share} of the held-out spectra reached a probability of "
-            f"{recipe.threshold:g}. Expect most new spectra to be uncertain."
+            f"{share} of the held-out {rows} reached a probability of "
+            f"{recipe.threshold:g}. Expect most new {rows} to be uncertain."
         )
     if found.unlabelled > 0.05:
         yield (
-            f"{found.unlabelled:.0%} of the held-out spectra got no label, because they were "
+            f"{found.unlabelled:.0%} of the held-out {rows} got no label, because they were "
             "unlike the rest or failed a test. The training data may not cover the usual variation."
         )
     if recipe.validation.method == "leave-one-out" and "-fold" in found.method:

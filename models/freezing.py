@@ -1,7 +1,5 @@
 """Writes a fitted recipe as one ONNX file."""
 
-from collections.abc import Mapping
-from colorsys import hls_to_rgb
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -13,6 +11,7 @@ from ..spectra.arrays import Float64
 from ..spectra.errors import SpectideError
 from ..spectra.status import Status
 from .card import FORMAT, KEY, Axis, Card, Selection, Training, Validation
+from .colours import class_colours
 from .dataset import Dataset
 from .examples import Examples
 from .fitting import Fitted
@@ -25,9 +24,6 @@ from .runtime.protos import ANSWERS, as_model
 from .steps.derivatives import Derivatives
 
 LIBRARIES = ("spectide", "numpy", "scipy", "scikit-learn", "onnx", "onnxruntime", "numba")
-# Okabe and Ito's colours, then Tol's muted ones: all can be told apart by colour-blind users.
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#f0e442")
-MORE_PALETTE = ("#332288", "#999933", "#882255", "#44aa99", "#117733")
 TOLERANCE = 1e-3
 ONE_VOTE = 0.05
 MOST_COMPARED = 2000
@@ -45,12 +41,12 @@ def freeze(
     _compare_with_estimator(
         fitted if fitted.temperature == 1 else replace(fitted, temperature=1), raw
     )
-    means = _class_means(raw)
+    means = class_means(raw)
     groups = None if raw.groups is None else groups_per_class(raw.labels, raw.groups).tolist()
     card = Card(
         format=FORMAT,
         classes=data.classes,
-        colours=_colours(data.classes, recipe.colours),
+        colours=class_colours(data.classes, recipe.colours),
         reasons=fitted.reasons,
         kind=data.kind,
         axis=_axis(raw),
@@ -65,7 +61,7 @@ def freeze(
             spectra=np.bincount(raw.labels).tolist(),
             groups=groups,
             raw_means=means.tolist(),
-            preprocessed_means=_class_means(fitted.spectrum).tolist(),
+            preprocessed_means=class_means(fitted.spectrum).tolist(),
             warnings=warnings,
             temperature=fitted.temperature,
             selections=selections(fitted),
@@ -126,7 +122,7 @@ def _compare_with_estimator(fitted: Fitted, raw: Examples) -> None:
         )
 
 
-def _class_means(data: Examples) -> Float64:
+def class_means(data: Examples) -> Float64:
     members = (data.values[data.labels == label] for label in range(data.classes))
     with np.errstate(invalid="ignore"):
         means = np.array([rows.mean(axis=0, dtype=np.float64) for rows in members])
@@ -135,11 +131,3 @@ def _class_means(data: Examples) -> Float64:
 
 def _axis(data: Examples) -> Axis:
     return Axis(data.axis.tolist(), data.unit)
-
-
-def _colours(classes: list[str], chosen: Mapping[str, str]) -> list[str]:
-    hues = (hls_to_rgb(index * 0.618 % 1, 0.55, 0.6) for index in range(len(classes)))
-    further = ["#" + bytes(round(255 * part) for part in hue).hex() for hue in hues]
-    taken = {colour.lower() for colour in chosen.values()}
-    free = (colour for colour in (*PALETTE, *MORE_PALETTE, *further) if colour not in taken)
-    return [chosen[name].lower() if name in chosen else next(free) for name in classes]

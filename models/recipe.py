@@ -19,6 +19,7 @@ from .classifiers.catalogue import CLASSIFIERS
 from .classifiers.foreign import ONNX, Estimator
 from .classifiers.fusion import Fusion
 from .examples import Examples
+from .patients.steps import STAGES, stages_of
 from .recipes.names import named_recipe
 from .schemes import Scheme
 from .settings import Share, blamed, checked, one_of
@@ -123,8 +124,9 @@ def _build(given: Mapping[str, Any], folder: Path) -> Recipe:
     steps = []
     for number, step in enumerate(entries, 1):
         with blamed(f"step {number}"):
-            kind, settings = _named(step, "step", STEPS, "step")
+            kind, settings = _named(step, "step", STEPS | STAGES, "step")
             steps.append(with_files_in(kind(**checked(kind, settings)), folder))
+    stages_of(steps)
     with blamed("classifier"):
         classifier = _classifier(entry, folder)
     with blamed("validation"):

@@ -1,6 +1,8 @@
 """`spectide.train`."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from warnings import catch_warnings, filterwarnings
 
@@ -16,10 +18,12 @@ from .fitting import Fitted, fit, rehearse
 from .freezing import freeze, selections
 from .independent import independent_set
 from .model import Model
+from .patients.steps import stages_of
+from .patients.training import PatientTraining
 from .recipe import Recipe, RecipeSource, load_recipe
 from .schemes import DESIGNED
 from .settings import blamed
-from .validation import Progress, Tick, hold_out, permutation_test, plain_accuracy, summary
+from .validation import HoldOut, Progress, Tick, hold_out, permutation_test, plain_accuracy, summary
 
 # scikit-learn repeats these for every fold. The card says once which classes are small.
 SMALL_CLASS_WARNINGS = "Only one sample available|The number of unique classes is greater"
@@ -40,16 +44,25 @@ def train(
     `group` names the column of patients, whose spectra are never on both sides of a split.
     `group=None` says that the rows are independent. `validate=False` only fits, and so does not
     calibrate. `test` is an independent set with the same columns, for the finished model.
+
+    A recipe with the steps `average` and `join` makes a model that calls patients from their wells,
+    which it tells apart by the columns `patient` and `preparation`.
     """
     recipe = load_recipe(recipe)
-    data = dataset(spectra, label, group, recipe.seed)
+    patients = None
+    if (stages := stages_of(recipe.steps)) is None:
+        data = dataset(spectra, label, group, recipe.seed)
+    else:
+        with threadpool_limits(1):
+            patients = PatientTraining(recipe, stages, spectra, label, group)
+        recipe, data = patients.recipe, patients.data
     if strangers := sorted(set(recipe.colours) - set(data.classes)):
         raise SpectideError(
             f"The recipe has a colour for {strangers[0]!r}, but the classes are "
             f"{', '.join(data.classes)}."
         )
     with blamed("The test set"):
-        independent = None if test is None else independent_set(test, data)
+        judge = None if test is None else _judge(test, data, patients)
     recipe = replace(recipe.suited_to(data.examples, data.kind), classes=data.classes)
     rehearse(recipe, data.examples)
 
@@ -68,24 +81,42 @@ def train(
         tick()
         data = data.leaving_out(fitted.left_out)
         warnings = [*data.warnings, *_warnings_of_parts(fitted)]
-        warnings += about_the_substrate(recipe, selections(fitted))
+        if patients:
+            patients.leave_out(fitted.left_out)
+        chosen = patients.selections(fitted) if patients else selections(fitted)
+        warnings += about_the_substrate(recipe, chosen)
         validation, tests = None, list[Validation]()
         if validate:
-            fitted, validation, tests = _validated(recipe, data, fitted, tick)
-            warnings += [*about_the_validation(recipe, data, validation), *about_the_data(data)]
+            holding_out = patients.hold_out if patients else hold_out
+            fitted, validation, tests = _validated(recipe, data, fitted, tick, holding_out)
+            rows = "patients" if patients else "spectra"
+            warnings += about_the_validation(recipe, data, validation, rows)
+            warnings += about_the_data(data)
         if prefitted:
             warnings.append(
                 "The classifier was fitted elsewhere, so it was neither cross-validated nor "
                 "calibrated. Only an independent test set can show how good it is."
             )
-        model = freeze(recipe, data, fitted, validation, tests, warnings)
-    if independent is not None:
-        with blamed("The test set"):
-            model = freeze(
-                recipe, data, fitted, validation, [*tests, independent.judge(model)], warnings
-            )
+
+        def frozen(tests: list[Validation]) -> Model:
+            model = freeze(recipe, data, fitted, validation, tests, warnings)
+            return patients.around(model, fitted) if patients else model
+
+        model = frozen(tests)
+        if judge is not None:
+            with blamed("The test set"):
+                model = frozen([*tests, judge(model)])
     progress(total, total)
     return model
+
+
+def _judge(
+    test: Spectra, data: Dataset, patients: PatientTraining | None
+) -> Callable[[Model], Validation]:
+    if patients is None:
+        return independent_set(test, data).judge
+    patients.check_test_set(test)
+    return partial(patients.judge, spectra=test)
 
 
 def _fits(recipe: Recipe, data: Dataset) -> int:
@@ -95,7 +126,7 @@ def _fits(recipe: Recipe, data: Dataset) -> int:
 
 
 def _validated(
-    recipe: Recipe, data: Dataset, fitted: Fitted, tick: Tick
+    recipe: Recipe, data: Dataset, fitted: Fitted, tick: Tick, hold_out: HoldOut
 ) -> tuple[Fitted, Validation, list[Validation]]:
     """The fit at its temperature, the cross-validation, and the designed split if there is one."""
     examples, scheme, threshold = data.examples, recipe.validation, recipe.threshold

@@ -58,17 +58,30 @@ class HeldOut:
         return replace(self, probability=probability, status=status)
 
 
+HoldOut = Callable[[Recipe, Examples, Sequence[Fold], Tick], HeldOut]
+
+
 def hold_out(
     recipe: Recipe, data: Examples, folds: Sequence[Fold], tick: Tick, checks: bool = True
 ) -> HeldOut:
-    def answer(number: int) -> dict[str, Array]:
-        train, test = folds[number]
-        with blamed(f"Validation fold {number + 1}"):
-            fitted = fit(recipe, training_part(data, train), checks=checks)
+    def answer(train: Indices, test: Indices) -> dict[str, Array]:
+        fitted = fit(recipe, training_part(data, train), checks=checks)
         return Program(fitted.graph, ("probability", "status"), threads=1)(data.values[test])
 
+    return held_out(answer, folds, tick)
+
+
+def held_out(
+    answer: Callable[[Indices, Indices], dict[str, Array]], folds: Sequence[Fold], tick: Tick
+) -> HeldOut:
+    """`answer` learns from a fold's training rows, and gives the test rows' answers."""
+
+    def in_fold(number: int) -> dict[str, Array]:
+        with blamed(f"Validation fold {number + 1}"):
+            return answer(*folds[number])
+
     answers = []
-    for result in each(answer, range(len(folds))):
+    for result in each(in_fold, range(len(folds))):
         answers.append(result)
         tick()
     return HeldOut(

@@ -7,7 +7,7 @@ from .reading_options import KindOption, LabelsOption, UnitOption
 
 
 def train(
-    data: Annotated[list[Path], Argument(help="Tables, or folders of single spectra.")],
+    data: Annotated[list[Path], Argument(help="Tables, folders of single spectra, or runs.")],
     recipe: Annotated[str, Option(help="auto, a name from `spectide recipes`, or a TOML file.")],
     group: Annotated[
         str,
@@ -26,22 +26,29 @@ def train(
         float | None,
         Option(help="For --recipe auto: about how many seconds to plan for.", show_default="60"),
     ] = None,
+    plate_map: Annotated[
+        Path | None, Option(help="The patient, preparation and label in each well.")
+    ] = None,
+    plate_pattern: Annotated[
+        str | None,
+        Option(help="Where a path has its plate, as in {plate}_*_{well}.", show_default="folder"),
+    ] = None,
     labels: LabelsOption = None,
     kind: KindOption = None,
     unit: UnitOption = None,
 ) -> None:
     """Fit and validate a recipe, and freeze it as one ONNX file with a report."""
     from ...models.recipe import load_recipe
-    from ...spectra.joining import join
-    from ...spectra.reading import read
-    from ...spectra.spectra import Spectra
+    from ...spectra.errors import SpectideError
+    from ...spectra.plate_map import read_plate_map
     from ..training import check_target, train_to_files
-
-    def read_all(paths: list[Path]) -> Spectra:
-        parts = [read(path, kind=kind, unit=unit, labels=labels) for path in paths]
-        return join(parts, [str(path) for path in paths])
+    from ..training_data import TrainingReader
 
     check_target(output, [*data, *(test or ()), Path(recipe)])
+    if plate_pattern and not plate_map:
+        raise SpectideError("--plate-pattern finds wells in a plate map. Give --plate-map too.")
+    layout = read_plate_map(plate_map) if plate_map else None
+    read_all = TrainingReader(kind, unit, labels, layout, plate_pattern)
     loaded = load_recipe(recipe)
     if budget is not None:
         loaded = loaded.with_budget(budget)

@@ -7,6 +7,7 @@ import numpy as np
 from ...models.card import Card, Estimate
 from ...models.dataset import text_column
 from ...models.model import Model
+from ...models.patients.stage import patient_stage
 from ...spectra.spectra import WAVENUMBER, Spectra
 from ...spectra.status import Status
 from ..describing import describe_part
@@ -23,9 +24,8 @@ def model_report(model: Model, name: str, spectra: Spectra | None = None) -> str
     on_axis = [s for s in training.selections if s.unit == card.axis.unit]
     shaded = [pair for selection in on_axis for pair in selection.ranges]
     infrared = card.kind != "intensity" and card.axis.unit == WAVENUMBER
-    places = sorted(
-        {(*pair, selection.derivative) for selection in on_axis for pair in selection.ranges}
-    )
+    places = sorted({(*pair, s.derivative, s.preparation) for s in on_axis for pair in s.ranges})
+    stage = patient_stage(model)
     bands = [(*place, assigned(*place[:2]) if infrared else []) for place in places]
     differences = training.preprocessed_means - np.mean(training.preprocessed_means, axis=0)
     calibration = validation and validation.calibration
@@ -47,8 +47,11 @@ def model_report(model: Model, name: str, spectra: Spectra | None = None) -> str
         roc=validation and plots.roc(validation.per_spectrum, card.colours),
         calibration=calibration and plots.calibration(calibration, card.recipe["threshold"]),
         bands=bands,
+        stage=stage,
+        row="patient" if stage else "spectrum",
+        rows="patients" if stage else "spectra",
         sources=SOURCES if infrared else (),
-        **({} if spectra is None else _places(model, spectra)),
+        **({} if spectra is None or stage else _places(model, spectra)),
     )
 
 

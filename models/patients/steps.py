@@ -27,11 +27,12 @@ JOINED = "joined features"  # their unit
 class Average(Step):
     """Drops outlying replicates of a preparation, and averages the rest if there are `fewest`.
 
-    `limit` is the largest distance between two replicates; without it, one is learnt.
+    `limit` is the largest distance between two replicates; without it, one is learnt. `fewest` is
+    two unless it is given, or the training data have no replicates.
     """
 
     name = "average"
-    fewest: Count = 2
+    fewest: Count | None = None
     limit: Positive | None = None
 
 

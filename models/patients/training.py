@@ -14,13 +14,13 @@ from ...spectra.arrays import Array, Indices
 from ...spectra.errors import SpectideError
 from ...spectra.spectra import Spectra
 from ...spectra.status import Status
-from ..card import KEY, Axis, Selection
+from ..card import KEY, Axis, Selection, Validation
 from ..dataset import Dataset, dataset
 from ..examples import Examples
 from ..fitting import Fitted, fit
 from ..folds import Fold
-from ..freezing import _class_means as class_means
-from ..freezing import selections
+from ..freezing import class_means, selections
+from ..independent import independent_set
 from ..model import Model
 from ..probes import make_probes
 from ..recipe import Recipe
@@ -28,11 +28,11 @@ from ..runtime.program import Program
 from ..runtime.protos import ANSWERS, as_model
 from ..schemes import training_part
 from ..settings import blamed
-from ..validation import HeldOut, Tick
+from ..validation import HeldOut, Tick, held_out
 from .calls import join_wells
 from .cohort import Cohort, cohort
 from .replicates import Joined, Joining
-from .stage import STAGE_KEY, PatientStage, StoredStage, probed_wells
+from .stage import STAGE_KEY, StoredStage, patient_stage, probed_wells
 from .steps import EachPreparation, Stages
 from .wells import FittedWells, Screened, fit_wells
 
@@ -88,7 +88,6 @@ class PatientTraining:
         self, recipe: Recipe, data: Examples, folds: Sequence[Fold], tick: Tick
     ) -> HeldOut:
         """The wells' steps and limits too are learnt without the patients who are held out."""
-        from ..validation import held_out
 
         def answer(train: Indices, test: Indices) -> dict[str, Array]:
             learnt = self._learn(self._patients[train])
@@ -117,14 +116,26 @@ class PatientTraining:
         assert isinstance(each, EachPreparation)
         return [traced for selection in selections(fitted) for traced in each.traced(selection)]
 
-    def joined_test_set(self, spectra: Spectra, model: Model, stage: PatientStage) -> Spectra:
+    def check_test_set(self, spectra: Spectra) -> None:
+        """Refuses, ahead of the training, wells that are not independent of its own."""
+        found = self._test_cohort(spectra)
+        if shared := {*map(str.lower, found.names)} & {*map(str.lower, self._cohort.names)}:
+            raise SpectideError(
+                f"patient {min(shared)!r} is in the training data too ({len(shared)} are). Keep "
+                "each on one side, or rename those that are not the same."
+            )
+        independent_set(found.wells, self._learnt.data)
+
+    def judge(self, model: Model, spectra: Spectra) -> Validation:
         """A patient whose wells cannot be joined is not a number, and so gets no answer."""
-        found = cohort(spectra, self._cohort.label, self._cohort.group, tuple(stage.preparations))
+        found, stage = self._test_cohort(spectra), patient_stage(model)
+        assert stage
         values = np.full((len(found.patients), len(stage.model.axis)), np.nan)
         for number, row in enumerate(values):
             joined = join_wells(model, stage, found.of(np.array([number])))
             row[:] = np.nan if joined.values is None else joined.values
-        return self._spectra(values, found, np.arange(len(values)))
+        patients = self._spectra(values, found, np.arange(len(values)))
+        return independent_set(patients, self.data).judge(stage.model)
 
     def around(self, patients: Model, fitted: Fitted) -> Model:
         """The model for wells, with `patients` inside it."""
@@ -165,6 +176,10 @@ class PatientTraining:
         screened = Screened(*wells.screen(found.wells.values), found.patient, found.preparation)
         joining = screened.joining(patients, found.preparations, stages.average)
         return _Learnt(data, wells, screened, joining)
+
+    def _test_cohort(self, spectra: Spectra) -> Cohort:
+        own = self._cohort
+        return cohort(spectra, own.label, own.group, tuple(own.preparations))
 
     def _spectra(self, values: Array, found: Cohort, patients: Indices) -> Spectra:
         axis = np.arange(1.0, values.shape[1] + 1)

@@ -9,7 +9,6 @@ import numpy as np
 from onnx import GraphProto
 
 from ...spectra.arrays import Array, Float32, Indices
-from ...spectra.errors import SpectideError
 from ...spectra.status import Status
 from ..checks import Presence
 from ..classifiers.base import Classifier
@@ -87,18 +86,15 @@ class Screened:
     def joining(self, patients: Indices, names: list[str], average: Average) -> Joining:
         """With limits that are learnt from these patients alone."""
         limits: list[float | None] = []
-        for number, name in enumerate(names):
+        for number in range(len(names)):
             good = self.sound & (self.preparation == number)
             sets = (
                 self.values[good & (self.patient == patient)] for patient in np.unique(patients)
             )
             limits.append(average.limit or distance_limit(sets))
-            if limits[-1] is None and average.fewest > 1:
-                raise SpectideError(
-                    f"No patient has two good wells{name and ' of '}{name}. Check the patients and "
-                    'preparations, or write { step = "average", fewest = 1 }.'
-                )
-        return Joining(names, limits, average.fewest)
+        places = np.column_stack([self.patient, self.preparation])
+        replicated = len(np.unique(places, axis=0)) < len(places)
+        return Joining(names, limits, average.fewest or (2 if replicated else 1))
 
     def joined(self, patients: Indices, joining: Joining) -> list[Joined]:
         owned = (np.flatnonzero(self.patient == patient) for patient in patients)

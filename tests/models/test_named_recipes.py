@@ -1,4 +1,4 @@
-"""Every named recipe, from training to the stream."""
+"""Every named recipe for single spectra, from training to the stream."""
 
 import numpy as np
 import pandas as pd
@@ -8,20 +8,10 @@ import spectide
 from spectide.app.pipeline import classify_inputs
 from spectide.models.recipe import load_recipe
 from spectide.models.recipes.names import named_recipes
-from tests.models.data import band, tissue
-
-PLATE = np.arange(840.0, 3270.0, 4.0)
-
-
-def wells(count, seed):
-    spectra = tissue(count, seed, classes=["a", "b"], axis=PLATE)
-    amount = np.ptp(spectra.values[:, (PLATE > 1600) & (PLATE < 1850)], axis=1, keepdims=True)
-    return spectide.Spectra(spectra.values + amount * band(2060, 15, PLATE), PLATE, spectra.meta)
+from tests.models.data import tissue
 
 
 def data_for(name, count, seed):
-    if name.startswith("blood"):
-        return wells(count, seed)
     spectra = tissue(count, seed, classes=["a", "b"])
     if name.startswith("raman"):
         return spectide.Spectra(1000 * spectra.values, spectra.axis, spectra.meta, "intensity")
@@ -31,7 +21,7 @@ def data_for(name, count, seed):
     return spectra
 
 
-@pytest.mark.parametrize("name", named_recipes())
+@pytest.mark.parametrize("name", [name for name in named_recipes() if "blood" not in name])
 def test_it_trains_freezes_reloads_and_streams(name, tmp_path):
     recipe = load_recipe(name).with_budget(5) if name == "auto" else name
     trained = spectide.train(data_for(name, 120, 0), recipe, group="patient", validate=False)
@@ -49,11 +39,3 @@ def test_it_trains_freezes_reloads_and_streams(name, tmp_path):
     assert list(results.status) == list(expected.status)
     assert list(results.label) == list(expected.label)
     np.testing.assert_allclose(results.confidence, expected.confidence, atol=0.01)
-
-
-def test_a_feature_on_a_silicon_band_is_flagged_at_its_wavenumber():
-    spectra = wells(96, 0)
-    spectra.meta["label"] = spectra.meta.patient // 2 % 2
-    spectra.values[spectra.meta.label == 1] += 0.05 * band(1296, 4, PLATE).astype(np.float32)
-    model = spectide.train(spectra, "blood-mrmr-lda", group="patient", validate=False)
-    assert any("substrate's band at 1296" in text for text in model.card.training.warnings)
