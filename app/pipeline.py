@@ -78,6 +78,7 @@ class Hooks:
     ready: Callable[[], None] = lambda: None  # the workers have their model
     committed: Callable[[Sequence[Answer]], None] = lambda answers: None
     known: Callable[[Block], None] = lambda block: None  # the journal has its answer already
+    switching: Callable[[Model], None] = lambda model: None  # may refuse a model that is applied
     command: Callable[[Steering], None] | None = None  # may refuse with `SpectideError`
     remark: Callable[[Remark], None] = lambda remark: None
     closing: Callable[[Journal], None] = lambda journal: None  # however the run ends
@@ -241,7 +242,13 @@ def _run(
             hooks.remark(remark)
 
         observer = Observer(
-            figures, remark, hooks.ready, hooks.committed, hooks.known, hooks.command
+            figures,
+            remark,
+            hooks.ready,
+            hooks.committed,
+            hooks.known,
+            hooks.switching,
+            hooks.command,
         )
         try:
             findings = source(opened)

@@ -1,10 +1,13 @@
 """Hands a source's blocks to the workers, and commits their answers to the journal."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from threading import Event
+from typing import TYPE_CHECKING
 
 import zmq
 
@@ -35,6 +38,9 @@ from .resume import MEMO_PREFIX, has_results
 from .run_log import Ending, RunLog, naming_the_source
 from .steering import Helm
 
+if TYPE_CHECKING:
+    from ..models.model import Model
+
 TICK = 0.1  # seconds between looks at the workers' health, and the longest wait for an event
 MOST_WAITING = 10_000  # blocks; beyond this the source waits
 MOST_AT_ONCE = 128  # findings admitted before the workers are served again
@@ -51,6 +57,7 @@ class Observer:
     ready: Callable[[], None] = lambda: None  # once, when the workers first have the model
     committed: Callable[[Sequence[Answer]], None] = lambda answers: None
     known: Callable[[Block], None] = lambda block: None  # the journal has its answer already
+    switching: Callable[[Model], None] = lambda model: None  # may refuse with `SpectideError`
     command: Callable[[Steering], None] | None = None  # without it, a pause holds the workers
 
 
@@ -135,6 +142,7 @@ class Coordinator:
         from ..models.model import load_model
 
         model = load_model(command.content, threads=1)
+        self._observer.switching(model)
         self._journal.use_model(model, switch=True)
         self._log.tell(Remark(f"Model {model.digest[:12]} was applied."))
         self._use(model)
@@ -207,6 +215,9 @@ class Coordinator:
             self._log.ending.kept.append(block.source)
             kept = f"{reply.reason} It keeps its earlier result."
             self._log.tell(Remark(kept, "warning"), block.source)
+        elif later := self._journal.later_name(block):
+            gone = f"{block.source} went before it was read. It is taken to be {later}, renamed."
+            self._log.tell(Remark(gone, "warning"), block.source)
         elif source_ended and task.unread >= MOST_UNREAD - 1:
             self._refuse(block, f"{reply.reason} Resume the run when it can be.")
         else:

@@ -158,6 +158,18 @@ class Journal:
                 self._promote(known.id, block.source)
         return False
 
+    def later_name(self, block: Block) -> str | None:
+        """For a file that went before it was read: a source of its exact date, size and place."""
+        if block.written % 1 == 0 or os.path.lexists(block.data.path):  # many share a whole second
+            return None
+        row, col = (block.place.row, block.place.col) if block.place else (0, 0)
+        name: str | None = self._one(
+            "SELECT source FROM entries WHERE current AND written = ? AND revision = ?"
+            " AND source != ? AND coalesce(row, 0) = ? AND coalesce(col, 0) = ?",
+            *(block.written, block.revision, block.source, row, col),
+        )
+        return name
+
     def outdated(self) -> list[str]:
         """The sources whose current answer is not by the model in use, the latest last."""
         query = f"SELECT source FROM entries WHERE {OUTDATED} ORDER BY id"

@@ -76,7 +76,8 @@ class Entries:
     def retire_former_name(self, entry: int) -> None:
         """Of a file with the same date, content and position that is no longer where it was.
 
-        Tiles that were read for different bands, or not at all, are compared without content.
+        Two failures, and tiles that were read for other bands or not at all, have no content to
+        compare.
         """
         twin = (
             "SELECT old.source, old.path, old.picture, old.path = new.path AND new.picture IS NULL"
@@ -86,8 +87,9 @@ class Entries:
         )
         for source, path, picture, relabelled in self._db.execute(
             f"{twin} old.digest = new.digest UNION ALL"
-            f" {twin} new.picture != new.source AND old.revision = new.revision"
-            " AND (old.model != new.model OR new.model = '')",
+            f" {twin} old.revision = new.revision AND (old.outcome = 'failed' AND"
+            " new.outcome = 'failed' OR new.picture != new.source AND"
+            " (old.model != new.model OR new.model = ''))",
             (entry,),
         ).fetchall():
             if relabelled or not os.path.lexists(path):

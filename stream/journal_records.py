@@ -188,11 +188,17 @@ def grid_of(spectra: Spectra) -> Grid | None:
     return Grid(int(rows), int(cols), None if in_order else pixels.astype("<i8").tobytes(), size)
 
 
+def is_cell(value: object) -> bool:
+    """A whole number beyond 64 bits fits no column of a table."""
+    if type(value) is int:
+        return -(2**63) <= value < 2**63
+    return value is None or type(value) in (str, float, bool)
+
+
 def _columns(meta: pd.DataFrame) -> Columns:
     def cells(column: pd.Series[Any]) -> list[Cell]:
-        plain = (str, int, float, bool)
         return [
-            None if absent else cell if type(cell) in plain else str(cell)
+            None if absent else cell if is_cell(cell) else str(cell)
             for cell, absent in zip(column.tolist(), column.isna().tolist(), strict=True)
         ]
 

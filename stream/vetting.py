@@ -8,7 +8,16 @@ from ..spectra.block import Block, WholeFile
 from ..spectra.errors import SpectideError
 from ..spectra.status import Status
 from .journal import StorableModel
-from .journal_records import ANY_GRID, CERTAIN, DTYPES, NO_PROBABILITY, SPARSEST, Recorded, Result
+from .journal_records import (
+    ANY_GRID,
+    CERTAIN,
+    DTYPES,
+    NO_PROBABILITY,
+    SPARSEST,
+    Recorded,
+    Result,
+    is_cell,
+)
 
 
 def vet(block: Block, answer: Result | Recorded, model: StorableModel | None) -> None:
@@ -58,11 +67,7 @@ def _layout_fits(block: Block, answer: Result | Recorded) -> bool:
     digest, grid = answer.digest, answer.grid
     if digest and not all(0 <= number < 2**62 for number in (digest.offset, digest.length or 0)):
         return False
-    if any(
-        type(cell) is int and not -(2**63) <= cell < 2**63
-        for cells in answer.meta.values()
-        for cell in cells
-    ):
+    if not all(all(map(is_cell, cells)) for cells in answer.meta.values()):
         return False
     if grid is None:
         return True

@@ -78,6 +78,7 @@ def _rate(model: Model) -> float:
     """Spectra a second, on growing batches of the model's own probes."""
     probes = np.frombuffer(model.card.probes.spectra, "<f4").reshape(-1, len(model.axis))
     binding = model.bind(model.axis, model.card.kind, model.card.axis.unit)
+    binding.predict(probes[:1, binding.bands])  # what happens only once is not to be timed
     for count in (4, 32, 256):
         batch = np.resize(probes[: max(1, len(probes) - 2)], (count, len(model.axis)))
         began = time.process_time()
