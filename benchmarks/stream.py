@@ -23,7 +23,7 @@ from benchmarks.timing import best_times, rate
 from spectide.acquisition.simulator.agilent import Mosaic
 from spectide.acquisition.simulator.phantom import Slide
 from spectide.stream.notices import Subscriber
-from spectide.stream.pool import default_workers
+from spectide.stream.processes import default_workers
 
 COMMAND = [sys.executable, "-m", "spectide"]
 DISTINCT, ACROSS = 4, 20

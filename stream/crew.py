@@ -31,7 +31,7 @@ from .vetting import vet
 MOST_DEATHS = 3  # of workers on one block, or in a row while starting
 MOST_LOSSES = 10  # of remote workers on one block; most such losses are the network's doing
 BEAT_EVERY = 0.5
-SLOW = 1000  # spectra a second; one tile of 128 × 128 then takes a quarter of a minute
+SLOW = 5000  # spectra a second; a tile of 128 × 128 then takes over three seconds
 
 
 @dataclass(frozen=True)
@@ -187,7 +187,7 @@ class Crew:
                 warning = (
                     f"This model classifies about {rate:,.0f} spectra a second here, so it cannot "
                     f"keep up with an imaging detector: 128 × 128 pixels take {128**2 / rate:,.0f} "
-                    "s. Blocks wait their turn. Add workers, or use a recipe without ME-EMSC."
+                    "s. Blocks wait their turn. Add workers, or leave out slow steps such as ME-EMSC."
                 )
                 self._log.tell(Remark(warning, "warning"))
         if on_ready := self._on_ready:

@@ -87,9 +87,10 @@ class Entries:
         )
         for source, path, picture, relabelled in self._db.execute(
             f"{twin} old.digest = new.digest UNION ALL"
-            f" {twin} old.revision = new.revision AND (old.outcome = 'failed' AND"
-            " new.outcome = 'failed' OR new.picture != new.source AND"
-            " (old.model != new.model OR new.model = ''))",
+            f" {twin} old.revision = new.revision"
+            " AND (new.outcome = 'failed' OR new.picture != new.source)"
+            " AND iif(new.outcome = 'failed', old.outcome = 'failed',"
+            " old.model != new.model OR new.model = '')",
             (entry,),
         ).fetchall():
             if relabelled or not os.path.lexists(path):
