@@ -1,4 +1,4 @@
-"""A large run's journal, viewer and exports. The results are synthetic; no model runs."""
+"""A large synthetic run's journal, viewer and exports, and the workbench on a simulated slide."""
 
 import multiprocessing
 import shutil
@@ -11,18 +11,21 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
-from spectide import open_run
+from spectide import load_model, open_run
+from spectide.acquisition.simulator.phantom import Slide
 from spectide.app.exports.exporting import export_run
 from spectide.app.viewer.launch import viewer
+from spectide.models.colours import PALETTE
 from spectide.stream.journal import Journal
 from spectide.stream.journal_records import Answer
 from spectide.stream.notices import Notice, Publisher
+from spectide.stream.regions import Region, save_regions
+from tests.live_slide import DRAWN, deepest, truth_of, watched
 from tests.stream.journals import started, tile
 
 SIDE = 128
-DRAWN = "#map canvas[aria-busy=false]"
 # When the page last finished drawing with no tile outstanding.
 STOPWATCH = """() => {
   const canvas = document.querySelector("#map canvas");
@@ -80,6 +83,53 @@ def _view(journal: Journal, tiles: int, updates: int) -> None:
             print(f"| Viewer's memory | {servers[0].memory_info().rss / 1e6:.0f} MB |")
 
 
+def _until(page: Page, condition: str) -> float:
+    """When the condition first held with the map drawn, in seconds since the epoch."""
+    script = f"""() => new Promise(function look(done) {{
+      const text = (id) => document.getElementById(id).textContent;
+      if (({condition}) && document.querySelector("{DRAWN}")) done(Date.now() / 1000);
+      else setTimeout(look, 5, done);
+    }})"""
+    return float(page.evaluate(script))
+
+
+def _workbench(folder: Path, slide: Slide, pixels: int = 20_000) -> None:
+    """Half of the slide is measured with no model, and the rest after training."""
+    truth, tiles = truth_of(slide), slide.tiles_x * slide.tiles_y
+    truth[len(truth) // 2 :] = ""
+    with watched(folder, slide) as (url, scan, _), sync_playwright() as playwright:
+        for _ in range(tiles // 2):
+            next(scan)
+        while len(open_run(folder / "run").sources()) < tiles // 2:
+            time.sleep(0.1)
+        key, turns, regions = open_run(folder / "run").pictures[0].key, np.arange(24) / 24, []
+        for name, colour in zip(("stroma", "muscle", "tumour"), PALETTE, strict=False):
+            for col, row, _ in deepest(truth == name, 3):
+                ring = (
+                    col + 1j * row + np.sqrt(1.1 * pixels / 9 / np.pi) * np.exp(2j * np.pi * turns)
+                )
+                regions.append(
+                    Region(key, name, [[np.c_[ring.real, ring.imag].tolist()]], name, colour)
+                )
+        save_regions(folder / "run", regions)
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(url)
+        page.wait_for_selector("#cluster-key p", state="attached", timeout=120_000)
+        start = time.time()
+        page.click("#train")
+        measured = tiles // 2 * slide.side**2
+        counted = '[...document.querySelectorAll("#statuses [title$=spectra]")]'
+        total = f'{counted}.reduce((n, c) => n + parseInt(c.title.replaceAll(",", "")), 0)'
+        seconds = _until(page, f"{total} === {measured}") - start
+        used = sum(load_model(*(folder / "run" / "models").iterdir()).card.training.spectra)
+        print(f"| Train on {used:,} pixels to {measured:,} recoloured | {seconds:.2f} s |")
+        delays = []
+        for path in scan:
+            measured += slide.side**2
+            delays.append(_until(page, f"{total} === {measured}") - path.stat().st_mtime)
+        print(f"| A tile's last byte to the screen | {_spread(delays)} |")
+
+
 def _export(run: Path, output: Path) -> tuple[float, int]:
     """Seconds, and the most memory seen."""
     peak, done = 0, threading.Event()
@@ -95,14 +145,16 @@ def _export(run: Path, output: Path) -> tuple[float, int]:
     return seconds, peak
 
 
-def main(tiles: int = 64, updates: int = 200) -> None:
-    """A mosaic of `tiles` by `tiles`; 64 is 67 million pixels and needs 2 GB of disk."""
+def main(tiles: int = 64, updates: int = 200, points: int = 1506) -> None:
+    """A mosaic of `tiles` by `tiles`; 64 is 67 million pixels and needs 5 GB of disk."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         print(f"| {(tiles * SIDE) ** 2:,} pixels | Result |\n|---|---|")
         with started(folder / "run", tiles * SIDE, tiles * SIDE) as journal:
             print(f"| Commit one tile | {_spread(_fill(journal, tiles))} |")
             _view(journal, tiles, updates)
+        across = min(tiles, 6)
+        _workbench(folder / "bench", Slide(tiles_x=across, tiles_y=4, side=SIDE, points=points))
         for output in ("map.png", "map.ome.tif", "map.parquet"):
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
                 seconds, peak = fresh.submit(_export, folder / "run", folder / output).result()

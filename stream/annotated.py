@@ -25,13 +25,14 @@ def annotated_spectra(
 ) -> Spectra:
     """With the columns `label`, `region`, `region_name`, `run`, `picture`, `row` and `col`.
 
-    `region` is an identifier that no other run has. Where regions overlap, the smaller takes the
-    pixel. Beyond `most` spectra, the largest regions are thinned at random, the same each time.
+    `region` is an identifier that no other run has. Where regions overlap, a drawn one comes before
+    one picked from clusters, and then the smaller.
+    Beyond `most` spectra, the largest regions are thinned at random, the same each time.
     `limits` keeps only a range of the axis.
     """
     folder, random = Path(run), np.random.default_rng(0)
     with JournalReader(folder) as reader:
-        regions = sorted(load_regions(folder), key=lambda region: region.area)
+        regions = sorted(load_regions(folder), key=lambda r: (r.from_clusters, r.area))
         found = [list(_pixels(reader, regions[: n + 1], most)) for n in range(len(regions))]
         sizes = np.array([sum(len(pixels) for _, pixels in parts) for parts in found])
         if not sizes.any():
@@ -59,17 +60,17 @@ def annotated_spectra(
 
 
 def _pixels(
-    reader: JournalReader, smallest_first: list[Region], most: int
+    reader: JournalReader, in_order: list[Region], most: int
 ) -> Iterator[tuple[Entry, Indices]]:
     """Those of the last region that no other has."""
-    *smaller, region = smallest_first
+    *earlier, region = in_order
     entries = sorted(readable(reader.within(region.bounds)), key=lambda entry: entry.source)
     tiles = count = 0
     for index in np.random.default_rng(0).permutation(len(entries)):
         place = entries[index].place
         assert place
         inside = region.covers(place)
-        for other in smaller:
+        for other in earlier:
             if other.touches(place) and other.touches(region.bounds):
                 inside &= ~other.covers(place)
         if inside.any():

@@ -30,9 +30,13 @@ def bands_within(reader: JournalReader, entry: Entry, limits: Limits | None) -> 
 
 def first_spectrum(reader: JournalReader, entries: Iterable[Entry]) -> Spectra:
     """It shows the axis, the kind and the unit."""
+    refusal = SpectideError("No spectra are measured there yet. Wait until some are.")
     for entry in readable(entries):
-        return read_source(reader, entry, pixels=np.zeros(1, np.intp))
-    raise SpectideError("There are no spectra yet. Wait until some are measured.")
+        try:
+            return read_source(reader, entry, pixels=[0])
+        except SpectideError as error:
+            refusal = error
+    raise refusal
 
 
 def sample(

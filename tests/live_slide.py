@@ -16,7 +16,7 @@ MARGIN = 28
 
 @contextmanager
 def watched(folder, slide, *options):
-    """Gives the page's address, and an iterator that measures one more tile each time."""
+    """Gives the page's address, an iterator that measures the tiles, and the process's id."""
     microscope = Microscope(folder / "slide", slide)
     microscope.set_up()
     arguments = ["watch", folder / "slide" / TILES, "-o", folder / "run", "--no-browser", *options]
@@ -24,7 +24,7 @@ def watched(folder, slide, *options):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             url = next(line for line in process.stdout if line.startswith("Viewer")).split()[-1]
-            yield url, microscope.scan(0)
+            yield url, microscope.scan(0), process.pid
         finally:
             process.kill()
 

@@ -3,6 +3,7 @@
 import re
 import time
 from collections import OrderedDict
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -91,10 +92,11 @@ class Images:
         wanted = [band, over] if query.ratio else [band]
         for text in wanted:
             _points(text, axis, first.unit)
-        chosen = [entries[i] for i in np.random.default_rng(0).permutation(len(entries))[:SAMPLED]]
-        values = np.array(
-            [np.hstack([self._plane(e, text, 1).ravel() for e in chosen]) for text in wanted]
-        )
+        parts = [np.empty((len(wanted), 0), np.float32)]
+        for index in np.random.default_rng(0).permutation(len(entries))[:SAMPLED]:
+            with suppress(SpectideError):  # the tiles will name it
+                parts.append(np.array([self._plane(entries[index], t, 1).ravel() for t in wanted]))
+        values = np.hstack(parts)
         values = values[:, np.isfinite(values).all(axis=0)]
         shown, floor = values[0], 0.0
         if query.ratio and values.size:
@@ -114,7 +116,7 @@ class Images:
         )
         planes = np.full((len(wanted), len(rows), len(cols)), np.nan, np.float32)
         base, deadline = min(step, COARSEST), time.monotonic() + patience
-        whole, problem = True, ""
+        whole, problem, begun = True, "", False
         for entry in readable(self._reader.within(window)):
             place = entry.place
             assert place
@@ -123,15 +125,16 @@ class Images:
             if into_rows.start >= into_rows.stop or into_cols.start >= into_cols.stop:
                 continue
             for plane, text in zip(planes, wanted, strict=True):
-                if _key(entry, text, base) not in self._planes and time.monotonic() > deadline:
+                unread = _key(entry, text, base) not in self._planes
+                if unread and begun and time.monotonic() >= deadline:
                     whole = False
                     continue
                 try:
                     values = self._plane(entry, text, base)
                 except SpectideError as error:
                     problem = problem or str(error)
-                    deadline += PATIENCE / 100  # or many lost files would keep a tile unfinished
                     continue
+                begun |= unread
                 top, left, skip = -place.row % step // base, -place.col % step // base, step // base
                 plane[into_rows, into_cols] = values[top::skip, left::skip][from_rows, from_cols]
         return planes, whole, problem

@@ -24,10 +24,7 @@ from .shelf import Made, Shelf
 
 MOST_PIXELS = 20_000
 COMPONENTS = 15
-PICKED = (
-    "Some regions were picked from clusters. The spectra chose those labels, so their accuracy "
-    "flatters, and does not show that the names are right."
-)
+PICKED = "Regions picked from clusters were outlined by their spectra, so their accuracy flatters."
 
 
 def train(folder: Path, recipe_name: str) -> Made:
@@ -43,8 +40,9 @@ def train(folder: Path, recipe_name: str) -> Made:
     recipe = load_recipe(named_recipe(recipe_name)) if recipe_name else _quick(spectra)
     recipe = replace(recipe, colours={region.label: region.colour for region in regions})
     cautions = [PICKED] * any(region.from_clusters for region in regions)
-    if unmeasured := [r.name for r in regions if r.id not in set(spectra.meta["region"].unique())]:
-        cautions.append(f"No measured pixels lie in {', '.join(unmeasured[:5])}.")
+    used = set(spectra.meta["region"])
+    if unused := [region.name for region in regions if region.id not in used]:
+        cautions.append(f"No measured pixels of their own are in: {', '.join(unused)}.")
     model, scores = train_by_region(spectra, recipe, cautions)
     names = {region.id: region.name for region in regions}
     return _kept(folder, model, recipe_name or "PCA-LDA", scores=scores, names=names)

@@ -11,12 +11,14 @@ from ...stream.regions import Polygon
 from .images import Images
 
 REACH = 192  # pixels from the click
-MOST = 4
+MOST = 5
 LEAST_PIXELS = 12
 
 
-def patches(images: Images, point: Place, digest: str, clusters: int) -> list[Polygon]:
-    """The patch of a cluster under `point`, and its largest others nearby."""
+def patches(
+    images: Images, point: Place, digest: str, clusters: int, others: bool
+) -> list[Polygon]:
+    """The patch of a cluster under `point`, and with `others` its largest others nearby."""
     from contourpy import FillType, contour_generator
     from scipy import ndimage
 
@@ -30,7 +32,7 @@ def patches(images: Images, point: Place, digest: str, clusters: int) -> list[Po
     inside = ndimage.uniform_filter((labels == labels[REACH, REACH]).astype(float), 3) > 0.6
     numbers, _ = ndimage.label(inside)
     sizes = np.bincount(numbers.ravel())
-    ranked = dict.fromkeys([numbers[REACH, REACH], *np.argsort(-sizes)])
+    ranked = dict.fromkeys([numbers[REACH, REACH], *(np.argsort(-sizes) if others else ())])
     chosen = [number for number in ranked if number and sizes[number] >= LEAST_PIXELS][:MOST]
     if not chosen:
         raise SpectideError("That cluster is only specks here. Pick it elsewhere, or draw it.")

@@ -41,6 +41,7 @@ class Pick(Struct):
     col: Index
     clusters: Digest
     label: drawing.Label
+    others: bool = False
 
 
 class Chosen(Struct):
@@ -103,7 +104,7 @@ class Teaching:
             picture_named(self._sources.reader, pick.picture)
             point = Place(pick.picture, pick.row, pick.col, 1, 1)
             count = len(self._shelf.model(pick.clusters).classes)
-            found = patches(self._images, point, pick.clusters, count)
+            found = patches(self._images, point, pick.clusters, count, pick.others)
             return drawing.Drawn(pick.picture, pick.label, found, from_clusters=True)
 
         drawn = await self._sources.run(outlines)

@@ -22,9 +22,9 @@ def served(tmp_path_factory):
             yield journal, urlsplit(url)
 
 
-def get(url, path, **headers):
+def get(url, path, body=None, **headers):
     with closing(http.client.HTTPConnection(url.netloc, timeout=60)) as connection:
-        connection.request("GET", path, headers=headers)
+        connection.request("GET" if body is None else "POST", path, body, headers=headers)
         response = connection.getresponse()
         return response.status, response.headers, response.read()
 
@@ -39,6 +39,27 @@ def test_every_request_needs_the_token_and_our_host_and_origin(served, route):
     assert get(url, f"{url.path[:-2]}/{route}")[0] == 403
     assert get(url, url.path + route, Host="viewer.invalid")[0] == 403
     assert get(url, url.path + route, Origin="http://viewer.invalid")[0] == 403
+
+
+@pytest.mark.parametrize("route", ["regions/add", "regions/delete", "train", "apply", "order"])
+def test_a_change_needs_a_post_that_passes_the_same_guard(served, route):
+    journal, url = served
+    drawn = {"picture": "slide", "label": "a", "polygons": [[[[0, 0], [2, 0], [2, 2]]]]}
+    body = json.dumps(drawn)
+    assert get(url, f"/{route}", body)[0] == 403
+    assert get(url, url.path + route, body, Host="viewer.invalid")[0] == 403
+    assert get(url, url.path + route, body, Origin="null")[0] == 403
+    assert get(url, url.path + route)[0] in (404, 405)
+    assert get(url, url.path + route, "{")[0] == 400
+    assert get(url, url.path + route, body.ljust(2**20 + 1))[0] == 413
+    assert not (journal.folder / "regions.geojson").exists()
+
+
+def test_only_a_runs_own_models_can_be_downloaded(served):
+    _, url = served
+    assert get(url, f"{url.path}model.onnx?digest=a1")[2] == b"the model's file"
+    assert get(url, f"{url.path}model.onnx?digest=b2")[0] == 404
+    assert get(url, f"{url.path}model.onnx?digest=..%2Fa1")[0] == 400
 
 
 def test_bad_queries_are_refused(served):

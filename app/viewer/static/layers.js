@@ -4,12 +4,14 @@ import { askJson, byId, checked, element, fill, offer, radio, swatch, tell } fro
 import * as format from "./format.js";
 
 const OF_RESULTS = ["class", "confidence", "probability", "status"];
-const GROWTH = 1.5; // a scale or clusters are found again once this much more is measured
+const GROWTH = 1.5; // a scale or clusters are found again once this much more is measured, or all
 
 export class Layers {
   #changed;
   #scale = null;
   #scaled = {}; // what the scale was asked for
+  #bands = { band: "", over: "" }; // as last entered, and not as they are being typed
+  #size = 0;
   #byHand = false;
   #clustered = {};
   #clustering = false;
@@ -17,7 +19,12 @@ export class Layers {
 
   constructor(changed) {
     this.#changed = changed;
-    byId("layer-controls").onchange = byId("of").onchange = byId("bands").onchange = changed;
+    byId("layer-controls").onchange = byId("of").onchange = changed;
+    byId("bands").onchange = ({ target }) => {
+      this.#bands[target.id] = target.value.trim();
+      this.#scaled = {};
+      changed();
+    };
     byId("low").onchange = byId("high").onchange = () => {
       this.#byHand = byId("low").value !== "" && byId("high").value !== "";
       if (!this.#byHand) this.#scaled = {};
@@ -30,7 +37,8 @@ export class Layers {
   }
 
   /** Gives the query for the map's tiles. */
-  update(state, picture, measured, made) {
+  update(state, { key: picture, rows, cols } = {}, measured, made) {
+    this.#size = rows * cols;
     const hasModel = Boolean(state.model);
     if (hasModel !== this.#hadModel) radio("layer", hasModel ? "class" : "band").checked = true;
     this.#hadModel = hasModel;
@@ -41,7 +49,7 @@ export class Layers {
     this.#showControls(layer, banded, of);
     const clusters = made.findLast((each) => each.picture === picture);
     if (picture && measured && (layer === "clusters" || !hasModel)) this.#findClusters(picture, measured, clusters);
-    showKey(clusters);
+    showKey(state, clusters);
 
     if (OF_RESULTS.includes(layer)) return { route: "tile", picture, layer, of, model: state.model };
     if (!banded) return clusters ? { route: "image", picture, clusters: clusters.digest } : { picture };
@@ -54,34 +62,32 @@ export class Layers {
 
   #showControls(layer, banded, of) {
     const kind = this.#scale?.kind ?? "value";
-    const band = /\d\s*[-–]/.test(byId("band").value) ? "Area above the baseline" : `Raw ${kind}`;
+    const band = /\d\s*[-–]/.test(this.#bands.band) ? "Area above the baseline" : `Raw ${kind}`;
     const title = { confidence: "Confidence in the label", probability: `Probability of ${of}`, band, ratio: "Band ratio" }[layer];
     byId("ramp-panel").hidden = !title;
     if (title) byId("ramp").src ||= "ramp";
     fill(byId("ramp-title"), title ?? "");
     byId("of").hidden = layer !== "probability";
     byId("bands").hidden = byId("band-problem").hidden = !banded;
-    byId("over").hidden = byId("divided").hidden = layer !== "ratio";
+    byId("over").hidden = byId("faint").hidden = byId("divided").hidden = layer !== "ratio";
     byId("clusters-panel").hidden = layer !== "clusters";
     byId("low").disabled = byId("high").disabled = !banded;
     if (!banded) [byId("low").value, byId("high").value, this.#scaled, this.#scale] = [0, 1, {}, null];
   }
 
+  #outgrown(before, now) {
+    return now >= GROWTH * before || (now > before && now >= this.#size);
+  }
+
   async #findScale(picture, measured, ratio) {
-    if (document.activeElement.matches("#band, #over") && this.#scaled.typing) return;
-    const typed = () => ({ picture, ratio, band: byId("band").value, over: byId("over").value });
-    const query = typed();
-    const same = JSON.stringify(query) === this.#scaled.query;
-    if (same && (this.#byHand || measured < GROWTH * this.#scaled.measured)) return;
-    const asked = (this.#scaled = { query: JSON.stringify(query), measured });
-    byId("bands").oninput = () => (asked.typing = true);
-    byId("band").onchange = byId("over").onchange = () => (asked.typing = false);
+    const same = picture === this.#scaled.picture && ratio === this.#scaled.ratio;
+    if (same && (this.#byHand || !this.#outgrown(this.#scaled.measured, measured))) return;
+    const asked = (this.#scaled = { picture, ratio, measured });
     try {
-      const scale = await askJson("scale", query);
+      const scale = await askJson("scale", { picture, ratio, ...this.#bands });
       if (asked !== this.#scaled) return;
-      for (const id of ["band", "over"]) if (!asked.typing) byId(id).value ||= scale[id];
-      for (const id of ["low", "high"]) byId(id).value = Number(scale[id].toPrecision(3));
-      if (!asked.typing) asked.query = JSON.stringify(typed());
+      for (const id of ["band", "over"]) if (byId(id) !== document.activeElement) byId(id).value = scale[id];
+      for (const id of ["low", "high"]) byId(id).value = Number(scale[id].toPrecision(4));
       [this.#scale, this.#byHand] = [{ ...scale, picture, ratio }, false];
       fill(byId("band-unit"), format.unit(scale.unit));
       fill(byId("band-problem"));
@@ -100,7 +106,7 @@ export class Layers {
       this.#clustered = { picture, measured: known.measured };
       return this.#findClusters(picture, measured, known);
     }
-    if (this.#clustering || measured < GROWTH * tried) return;
+    if (this.#clustering || !this.#outgrown(tried, measured)) return;
     [this.#clustering, this.#clustered] = [true, { picture, measured }];
     const say = (text, className) => Object.assign(byId("clusters-note"), { textContent: text, className });
     say("Finding clusters…", "quiet");
@@ -115,10 +121,12 @@ export class Layers {
   }
 }
 
-function showKey(clusters) {
+function showKey(state, clusters) {
   const entry = (colour, at) => {
     const share = format.percent(clusters.spectra[at], format.sum(clusters.spectra));
     return element("p", {}, swatch(colour), String(at + 1), element("span", { className: "quiet" }, share));
   };
-  fill(byId("cluster-key"), ...(clusters?.colours ?? []).map(entry));
+  const others = state.statuses.filter(({ name }) => ["novel", "empty", "failed"].includes(name));
+  const rest = others.map(({ name, colour }, at) => element("p", { className: at ? "" : "apart" }, swatch(colour), name));
+  fill(byId("cluster-key"), ...(clusters ? [...clusters.colours.map(entry), ...rest] : []));
 }

@@ -40,7 +40,7 @@ async function render(changed = []) {
   const tabular = key === TABLE && sum(view.statuses) > 0;
   const measured = panels.arrived(state, view);
   const before = shown;
-  shown = { ...layers.update(state, picture?.key, measured, workbench.made), picture: key };
+  shown = { ...layers.update(state, picture, measured, workbench.made), picture: key };
   const switched = key !== before.picture;
   const news = !changed || changed.length > 0;
 
@@ -88,9 +88,9 @@ function showWaiting({ key, picture, statuses, recorded }) {
   fill(byId("waiting-title"), recorded ? `${plural(recorded, "file")} recorded, with no model to classify them` : idle);
 }
 
-function click(place) {
+function click(place, shifted) {
   if (regions.tool === "inspect") pick(place);
-  else if (regions.tool === "pick" && place) regions.pick(place, shown.clusters);
+  else if (regions.tool === "pick" && place) regions.pick(place, shown.clusters, shifted);
 }
 
 async function pick(place) {

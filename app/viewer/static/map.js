@@ -30,6 +30,7 @@ export class MapView {
       zoomSnap: 0,
       zoomAnimation: false,
       wheelDebounceTime: 10,
+      boxZoom: false,
       doubleClickZoom: false,
       zoomControl: false,
       attributionControl: false,
@@ -37,7 +38,7 @@ export class MapView {
     });
     this.#map.on("move zoom", () => this.#redraw());
     this.#map.on("dragstart zoomstart keydown", () => (this.#fitted = false));
-    this.#map.on("click", ({ latlng }) => onPick(this.#pixelAt(latlng)));
+    this.#map.on("click", ({ latlng, originalEvent }) => onPick(this.#pixelAt(latlng), originalEvent.shiftKey));
     this.#map.on("mousemove", ({ latlng }) => showPointer(this.#pixelAt(latlng)));
     this.#map.on("mouseout", () => showPointer(null));
     byId("zoom-in").onclick = () => this.#map.zoomIn();

@@ -2,6 +2,7 @@
 
 import { leaflet as L } from "./leaflet/index.js";
 
+const TINT = 0.25;
 const SMOOTHING = 1; // screen pixels that an outline may stray from the pointer's path
 
 export class Outlines {
@@ -45,15 +46,17 @@ export class Outlines {
     this.#shapes.clear();
     for (const { id, polygons, colour } of regions) {
       const rings = polygons.map((polygon) => polygon.map((ring) => ring.map(([x, y]) => [y, x])));
-      const style = { color: "#fff", weight: 1.5, fillColor: colour, fillOpacity: 0.55, interactive: false };
-      this.#shapes.set(id, L.polygon(rings, style).addTo(this.#group));
+      const add = (style) => L.polygon(rings, { fill: false, interactive: false, ...style }).addTo(this.#group);
+      add({ color: "#121c27", weight: 6 });
+      add({ color: "#fff", weight: 4 });
+      this.#shapes.set(id, add({ color: colour, weight: 2, fill: true, fillOpacity: TINT }));
     }
   }
 
   /** Makes a region stand out while the pointer is on `node`. */
   link(node, id) {
-    node.onmouseenter = () => this.#shapes.get(id)?.setStyle({ weight: 5 });
-    node.onmouseleave = () => this.#shapes.get(id)?.setStyle({ weight: 1.5 });
+    node.onmouseenter = () => this.#shapes.get(id)?.setStyle({ fillOpacity: 1, weight: 12 });
+    node.onmouseleave = () => this.#shapes.get(id)?.setStyle({ fillOpacity: TINT, weight: 2 });
     return node;
   }
 

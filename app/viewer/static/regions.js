@@ -4,6 +4,10 @@ import { address, byId, checked, element, note, radio, swatch, tell } from "./do
 import * as format from "./format.js";
 
 const MOST_BYTES = 16 << 20;
+const TOOLS = {
+  draw: "Drag a loop around the tissue. Esc lets you move the map again.",
+  pick: "Click a patch of a cluster. Shift-click takes its largest other patches too.",
+};
 const HINT = "Give each class two or more regions, well apart. Bare substrate needs none.";
 
 export class Regions {
@@ -16,6 +20,7 @@ export class Regions {
     this.#outlines = outlines;
     byId("tools").onchange = () => {
       if (checked("tool") === "pick") radio("layer", "clusters").checked = true;
+      say(TOOLS[checked("tool")] ?? "", "quiet");
       changed();
     };
     byId("label").oninput = () => {
@@ -48,8 +53,8 @@ export class Regions {
     this.#add("regions/add", { polygons: [[ring]] });
   }
 
-  pick(place, clusters) {
-    if (clusters) this.#add("regions/pick", { ...place, clusters });
+  pick(place, clusters, others) {
+    if (clusters) this.#add("regions/pick", { ...place, clusters, others });
     else say("Show the clusters first.", "problem");
   }
 
@@ -106,7 +111,7 @@ function say(textContent, className) {
 
 async function change(route, body) {
   try {
-    say((await tell(route, body))?.message ?? "", "quiet");
+    say((await tell(route, body))?.message ?? TOOLS[checked("tool")] ?? "", "quiet");
   } catch (error) {
     say(`Not saved. ${error.message}`, "problem");
   }

@@ -20,7 +20,7 @@ export class Tiles {
   }
 
   get settled() {
-    return this.#wanted.every((tile) => !tile.stale && !tile.loading);
+    return !this.#query.route || this.#wanted.every((tile) => !tile.stale && !tile.loading);
   }
 
   /** Why some of what is in view could not be read. */
