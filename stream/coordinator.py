@@ -28,7 +28,7 @@ from .control import ApplyModel, Command, Control, Steering
 from .crew import Crew, Patience
 from .drift import Drift
 from .intake import Intake, Source
-from .journal import Journal, StorableModel
+from .journal import Journal
 from .journal_records import Answer, Failure, PassedOver, Result
 from .messages import Classified, Refused, Reply, Seen
 from .meter import Meter
@@ -67,7 +67,7 @@ class Coordinator:
     def __init__(
         self,
         journal: Journal,
-        model: StorableModel | None,
+        model: Model | None,
         pool: WorkerPool,
         observer: Observer | None = None,
         patience: Patience | None = None,
@@ -147,7 +147,7 @@ class Coordinator:
         self._log.tell(Remark(f"Model {model.digest[:12]} was applied."))
         self._use(model)
 
-    def _use(self, model: StorableModel) -> None:
+    def _use(self, model: Model) -> None:
         self._crew.use(model)
         self._drift.change_model()
         self._log.ending.kept.clear()

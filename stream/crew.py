@@ -1,15 +1,17 @@
 """Keeping the workers supplied with the model and with blocks, and dismissing those that fail."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from ..spectra.block import Remark
 from ..spectra.errors import SpectideError
 from .backlog import Backlog, Task
 from .courier import Courier
-from .journal import StorableModel
 from .messages import (
     Beat,
     Classified,
@@ -27,6 +29,10 @@ from .messages import (
 from .pool import Worker, WorkerPool
 from .run_log import RunLog
 from .vetting import vet
+
+if TYPE_CHECKING:
+    from ..models.model import Model
+
 
 MOST_DEATHS = 3  # of workers on one block, or in a row while starting
 MOST_LOSSES = 10  # of remote workers on one block; most such losses are the network's doing
@@ -58,7 +64,7 @@ class Crew:
         self._pool, self._backlog, self._log, self._patience = pool, backlog, log, patience
         self._on_ready: Callable[[], None] | None = on_ready
         self._wells = wells
-        self._model: StorableModel | None = None
+        self._model: Model | None = None
         self._order = UseModel(b"", "", wells)
         self._given_up: list[tuple[Task, Reply]] = []
         self._fetched: WeakKeyDictionary[Task, set[int]] = WeakKeyDictionary()
@@ -70,7 +76,7 @@ class Crew:
     def ready(self) -> int:
         return sum(worker.credit > 0 for worker in self._pool.workers.values())
 
-    def use(self, model: StorableModel) -> None:
+    def use(self, model: Model) -> None:
         """Answers by the model before, that are still to come, are dropped and asked again."""
         self._model, self._order = model, UseModel(model.content, model.digest, self._wells)
         self._pace_is_judged = False
@@ -187,7 +193,7 @@ class Crew:
                 warning = (
                     f"This model classifies about {rate:,.0f} spectra a second here, so it cannot "
                     f"keep up with an imaging detector: 128 × 128 pixels take {128**2 / rate:,.0f} "
-                    "s. Blocks wait their turn. Add workers, or leave out slow steps such as ME-EMSC."
+                    "s. Blocks wait. Add workers, or leave out slow steps such as ME-EMSC."
                 )
                 self._log.tell(Remark(warning, "warning"))
         if on_ready := self._on_ready:

@@ -1,13 +1,15 @@
 """Checking that a worker's answer could be one to its block, before the journal takes it."""
 
+from __future__ import annotations
+
 from math import isfinite
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..spectra.block import Block, WholeFile
 from ..spectra.errors import SpectideError
 from ..spectra.status import Status
-from .journal import StorableModel
 from .journal_records import (
     ANY_GRID,
     CERTAIN,
@@ -19,8 +21,11 @@ from .journal_records import (
     is_cell,
 )
 
+if TYPE_CHECKING:
+    from ..models.model import Model
 
-def vet(block: Block, answer: Result | Recorded, model: StorableModel | None) -> None:
+
+def vet(block: Block, answer: Result | Recorded, model: Model | None) -> None:
     """Refuses what does not agree with the block, with the model or with itself."""
     if isinstance(answer, Result):
         fits = model is not None and _sizes_fit(block, answer, model) and _values_fit(answer, model)
@@ -30,7 +35,7 @@ def vet(block: Block, answer: Result | Recorded, model: StorableModel | None) ->
         raise SpectideError(f"Its answer does not fit {block.source}.")
 
 
-def _sizes_fit(block: Block, result: Result, model: StorableModel) -> bool:
+def _sizes_fit(block: Block, result: Result, model: Model) -> bool:
     count = block.place.rows * block.place.cols if block.place else len(result)
     planes = dict.fromkeys(DTYPES, 1) | {"probability": len(model.classes)}
     return (
@@ -44,11 +49,12 @@ def _sizes_fit(block: Block, result: Result, model: StorableModel) -> bool:
     )
 
 
-def _values_fit(result: Result, model: StorableModel) -> bool:
+def _values_fit(result: Result, model: Model) -> bool:
     status, label, confidence, reason, probability = (
         np.frombuffer(getattr(result, name), dtype) for name, dtype in DTYPES.items()
     )
-    labelled, classes = status <= Status.UNCERTAIN, len(model.classes)
+    # One well of a patient is no diagnosis, so a model of patients labels none.
+    labelled, classes = (status <= Status.UNCERTAIN) & (model.patients is None), len(model.classes)
     return bool(
         status.max() < Status.MISSING
         and reason.max() < len(model.reasons)
