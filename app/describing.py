@@ -44,13 +44,11 @@ def describe_spectra(spectra: Spectra) -> Iterator[Line]:
 
 
 def describe_model(model: Model) -> Iterator[Line]:
-    from ..models.patients.stage import patient_stage
-
     card, training = model.card, model.card.training
     yield "Classes", _counted(dict(zip(card.classes, training.spectra, strict=True)))
     yield "Needs", f"{card.kind}, {describe_axis(model.bands, card.axis.unit)}"
     unit = "spectrum"
-    if stage := patient_stage(model):
+    if stage := model.patients:
         unit, names = "patient", ", ".join(filter(None, stage.preparations)) or "one preparation"
         yield "Calls", f"patients, from at least {stage.fewest} good wells of each of: {names}"
     for step in card.recipe["steps"]:

@@ -12,7 +12,7 @@ from .recipe import Recipe
 from .schemes import MOST_LEFT_OUT, units_of
 
 FEW = 5  # independent samples of a class
-NEAR = 6.0  # cm⁻¹
+NEAR, NEAR_DERIVATIVE = 6.0, 16.0  # cm⁻¹; a derivative's window reaches further
 MOST_NAMED = 6
 
 
@@ -69,11 +69,16 @@ def about_the_validation(
 
 
 def about_the_substrate(recipe: Recipe, selections: list[Selection]) -> Iterator[str]:
-    ranges = [pair for selection in selections if selection.unit for pair in selection.ranges]
+    ranges = [
+        (*pair, NEAR_DERIVATIVE if selection.derivative else NEAR)
+        for selection in selections
+        if selection.unit
+        for pair in selection.ranges
+    ]
     for band in recipe.substrate_bands:
-        if any(low - NEAR <= band <= high + NEAR for low, high in ranges):
+        if any(low - near <= band <= high + near for low, high, near in ranges):
             yield (
-                f"A selected feature lies within {NEAR:g} of the substrate's band at {band:g}. "
+                f"A selected feature lies near the substrate's band at {band:g}. "
                 "It may tell plates apart and not samples: check the accuracy without it."
             )
 

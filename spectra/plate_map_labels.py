@@ -58,7 +58,7 @@ def with_plate_map(spectra: Spectra, plate_map: PlateMap, *, samples_only: bool 
     found = [entry for entry in wanted if entry in latest]
     result = spectra[np.array([latest[entry] for entry in found], np.intp)]
     table = pd.DataFrame([{**e.others, **{c: getattr(e, c) for c in COLUMNS}} for e in found])
-    for name in table:
+    for name in map(str, table.columns):
         cells, own = table[name].fillna(""), find_column(map(str, result.meta.columns), name)
         if own is not None and cells.any():
             del result.meta[own]

@@ -7,7 +7,6 @@ import numpy as np
 from ...models.card import Card, Estimate
 from ...models.dataset import text_column
 from ...models.model import Model
-from ...models.patients.stage import patient_stage
 from ...spectra.spectra import WAVENUMBER, Spectra
 from ...spectra.status import Status
 from ..describing import describe_part
@@ -25,7 +24,7 @@ def model_report(model: Model, name: str, spectra: Spectra | None = None) -> str
     shaded = [pair for selection in on_axis for pair in selection.ranges]
     infrared = card.kind != "intensity" and card.axis.unit == WAVENUMBER
     places = sorted({(*pair, s.derivative, s.preparation) for s in on_axis for pair in s.ranges})
-    stage = patient_stage(model)
+    stage = model.patients
     bands = [(*place, assigned(*place[:2]) if infrared else []) for place in places]
     differences = training.preprocessed_means - np.mean(training.preprocessed_means, axis=0)
     calibration = validation and validation.calibration

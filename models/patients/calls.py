@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...spectra.arrays import Array
 from ...spectra.errors import SpectideError
 from ...spectra.plate_map import Entry, PlateMap
 from ...spectra.sheets import find_column
 from ...spectra.spectra import Spectra
 from ...spectra.status import Status
 from .replicates import DISAGREE, TOO_FEW, Joined, preparation_numbers
-from .stage import PatientStage, on_own_axis, patient_stage
+from .stage import PatientStage, on_own_axis
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -47,7 +48,7 @@ def call_patient(model: Model, wells: Wells, preparations: Sequence[str] | None 
 
     Without `preparations`, they are taken from the column `preparation` of the spectra.
     """
-    stage = patient_stage(model)
+    stage = model.patients
     if stage is None:
         answers: list[tuple[str, str, float]] = []
         for part in _parts(wells):
@@ -55,8 +56,10 @@ def call_patient(model: Model, wells: Wells, preparations: Sequence[str] | None 
                 answers.append(("", Status.MISSING.text, nan))
             else:
                 found = model.predict(part)
-                answers += zip(found.label, found.status, found.confidence, strict=True)
-        return call_from_wells(*([answer[at] for answer in answers] for at in range(3)))  # type: ignore[arg-type]
+                answers += zip(
+                    found.label.tolist(), found.status.tolist(), found.confidence, strict=True
+                )
+        return _vote(answers)
 
     joined = join_wells(model, stage, wells, preparations)
     if joined.values is None:
@@ -79,10 +82,11 @@ def join_wells(
 ) -> Joined:
     """The input of the patient stage."""
     width = len(model.card.feature_axis.values)
-    values, sound, named = [np.empty((0, width))], list[bool](), list[str]()
+    values: list[Array] = [np.empty((0, width), np.float32)]
+    sound, named = list[bool](), list[str]()
     for part in _parts(wells):
         if part is None:
-            values.append(np.zeros((1, width)))
+            values.append(np.zeros((1, width), np.float32))
             sound.append(False)
             named.append("")
             continue
@@ -103,7 +107,10 @@ def call_from_wells(
     """For a model that labels each well. A call takes `ok` wells of one class: two, unless there
     is a single well, and more than half of those that have a label.
     """
-    wells = list(zip(map(str, labels), map(str, statuses), confidences, strict=True))
+    return _vote(list(zip(labels, statuses, confidences, strict=True)))
+
+
+def _vote(wells: list[tuple[str, str, float]]) -> Call:
     sure = [at for at, (_, status, _) in enumerate(wells) if status == Status.OK.text]
     counts = Counter(status for _, status, _ in wells)
     labelled = len(sure) + counts[Status.UNCERTAIN.text]
@@ -134,7 +141,7 @@ def check_plate_map(model: Model, plate_map: PlateMap) -> list[str]:
                 f"{entry.expected!r}, but the model's classes are {', '.join(model.classes)}. "
                 "Correct the plate map."
             )
-    stage = patient_stage(model)
+    stage = model.patients
     if stage is None:
         return []
     for plate in plate_map.plates:

@@ -81,7 +81,7 @@ def cohort(
     if wells.kind == "transmittance":
         wells = Spectra(absorbance_from(wells.values, wells.percent), wells.axis, wells.meta)
         warnings.append("Converted from transmittance to absorbance.")
-    for name in table:
+    for name in map(str, table.columns):
         wells.meta[name] = table[name].to_numpy()[patient]
     listed = table[naming].tolist()
     return Cohort(wells, patient, numbers[used], known, table, listed, label, group, warnings)

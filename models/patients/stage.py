@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
@@ -47,16 +46,6 @@ class PatientStage:
         return self.joining.fewest
 
 
-_stages: WeakKeyDictionary[Model, PatientStage | None] = WeakKeyDictionary()
-
-
-def patient_stage(model: Model) -> PatientStage | None:
-    """None for a model that labels each spectrum. The first use replays the stage's probes."""
-    if model not in _stages:
-        _stages[model] = _read(model)
-    return _stages[model]
-
-
 def on_own_axis(model: Model, values: Float32) -> Spectra:
     return Spectra(values, model.axis, kind=model.card.kind, unit=model.card.axis.unit)
 
@@ -67,7 +56,8 @@ def probed_wells(model: Model) -> Float32:
     return model.transform(on_own_axis(model, probes[:-2][:3])).values.astype("<f4")
 
 
-def _read(model: Model) -> PatientStage | None:
+def patient_stage(model: Model) -> PatientStage | None:
+    """Reads `model.patients` from the file, and replays the stage's probes."""
     entries = ModelProto.FromString(model.content).metadata_props
     text = next((entry.value for entry in entries if entry.key == STAGE_KEY), None)
     if text is None:

@@ -32,7 +32,7 @@ from ..validation import HeldOut, Tick, held_out
 from .calls import join_wells
 from .cohort import Cohort, cohort
 from .replicates import Joined, Joining
-from .stage import STAGE_KEY, StoredStage, patient_stage, probed_wells
+from .stage import STAGE_KEY, StoredStage, probed_wells
 from .steps import EachPreparation, Stages
 from .wells import FittedWells, Screened, fit_wells
 
@@ -128,7 +128,7 @@ class PatientTraining:
 
     def judge(self, model: Model, spectra: Spectra) -> Validation:
         """A patient whose wells cannot be joined is not a number, and so gets no answer."""
-        found, stage = self._test_cohort(spectra), patient_stage(model)
+        found, stage = self._test_cohort(spectra), model.patients
         assert stage
         values = np.full((len(found.patients), len(stage.model.axis)), np.nan)
         for number, row in enumerate(values):

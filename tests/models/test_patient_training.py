@@ -10,7 +10,6 @@ from spectide import SpectideError, Spectra
 from spectide.app.reports.model_report import model_report
 from spectide.models.patients import training
 from spectide.models.patients.calls import call_patient
-from spectide.models.patients.stage import patient_stage
 from spectide.models.recipe import load_recipe
 from spectide.models.recipes.names import named_recipes
 from spectide.testing import BloodPlates
@@ -44,7 +43,7 @@ def test_a_named_recipe_finds_and_flags_a_band_of_one_preparation(name):
     marked = (spectra.meta.label == "cancer") & (spectra.meta.preparation == "EDTA plasma")
     spectra.values[marked] += 0.004 * band(1296, 5, spectra.axis).astype(np.float32)
     model = spectide.train(spectra, name, group="patient", validate=False)
-    assert len(patient_stage(model).model.card.preprocessed_axis.values) == 5751
+    assert len(model.patients.model.card.preprocessed_axis.values) == 5751
     assert any("substrate's band at 1296" in text for text in model.card.training.warnings)
     near = {
         s.preparation
@@ -102,7 +101,7 @@ def test_one_spectrum_for_each_patient_is_enough():
         spectra.values, spectra.axis, {"id": spectra.meta.patient, "label": spectra.meta.label}
     )
     model = spectide.train(table, QUICK, group="id", validate=False)
-    assert (patient_stage(model).preparations, patient_stage(model).fewest) == ([""], 1)
+    assert (model.patients.preparations, model.patients.fewest) == ([""], 1)
     assert call_patient(model, spectra[[0]]).used == (0,)
 
 

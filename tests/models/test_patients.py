@@ -18,7 +18,7 @@ import spectide
 from spectide import SpectideError, Spectra
 from spectide.models.patients.calls import call_from_wells, call_patient, check_plate_map
 from spectide.models.patients.replicates import Joining, distance_limit
-from spectide.models.patients.stage import STAGE_KEY, on_own_axis, patient_stage
+from spectide.models.patients.stage import STAGE_KEY, on_own_axis
 from spectide.spectra.joining import join
 from spectide.spectra.plate_map import Entry, PlateMap
 from spectide.testing import BloodPlates
@@ -77,7 +77,7 @@ def test_the_data_path_agrees_with_scipy_and_pybaselines():
     ]
     recipe = {"steps": steps, "classifier": "lda"}
     model = spectide.train(spectra, recipe, group="patient", validate=False)
-    inner = patient_stage(model).model
+    inner = model.patients.model
 
     smooth = savgol_filter(spectra.values[:12].astype(float), 9, 2)
     corrected = np.array([row - Baseline().airpls(row, lam=1e7)[0] for row in smooth])
@@ -175,7 +175,7 @@ def test_plain_wells_vote(wells, outcome):
 def test_a_plain_model_calls_a_patient_too():
     model = spectide.train(tissue(96, 0), "tissue-pca-lda", group="patient", validate=False)
     new = tissue(48, 1)
-    assert patient_stage(model) is None
+    assert model.patients is None
     for name in model.classes:
         assert call_patient(model, [new[new.meta.label == name], None]).label == name
 
@@ -203,10 +203,9 @@ def test_the_file_calls_alike_without_scikit_learn(tmp_path):
     np.save(tmp_path / "wells.npy", control().values)
     script = f"""
 import sys, numpy, spectide
-from spectide.models.patients.calls import call_patient
 model = spectide.load_model("model.onnx")
 wells = spectide.Spectra(numpy.load("wells.npy"), model.axis)
-print(call_patient(model, wells, {list(control().meta.preparation)}).confidence)
+print(model.call(wells, {list(control().meta.preparation)}).confidence)
 assert "sklearn" not in sys.modules
 """
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
@@ -223,4 +222,4 @@ def test_a_stage_that_has_changed_is_refused(part, cause):
     stage[part] = "A" * len(stage[part])
     entry.value = msgspec.json.encode(stage).decode()
     with pytest.raises(SpectideError, match=cause):
-        patient_stage(spectide.load_model(proto.SerializeToString()))
+        spectide.load_model(proto.SerializeToString())
