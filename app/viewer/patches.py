@@ -8,7 +8,7 @@ from ...spectra.arrays import Array
 from ...spectra.block import Place
 from ...spectra.errors import SpectideError
 from ...stream.regions import Polygon
-from .images import Images
+from .planes import Planes
 
 REACH = 192  # pixels from the click
 MOST = 5
@@ -16,14 +16,14 @@ LEAST_PIXELS = 12
 
 
 def patches(
-    images: Images, point: Place, digest: str, clusters: int, others: bool
+    planes: Planes, point: Place, digest: str, clusters: int, others: bool
 ) -> list[Polygon]:
     """The patch of a cluster under `point`, and with `others` its largest others nearby."""
     from contourpy import FillType, contour_generator
     from scipy import ndimage
 
     top, left, side = point.row - REACH, point.col - REACH, 2 * REACH + 1
-    [labels], _, problem = images.planes(
+    [labels], _, problem = planes.within(
         Place(point.picture, top, left, side, side), 1, [f"@{digest}"]
     )
     if not labels[REACH, REACH] < clusters:

@@ -1,5 +1,6 @@
 """A plate run's tables, and the operator's orders to a run."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -31,7 +32,12 @@ class Plates:
     def standing(self) -> dict[str, Any]:
         if (version := self._reader.version()) != self._version:
             self._version, self._tables = version, PlateTables(self._reader.folder)
-        return {"plates": self._tables.plates, "plates_version": version}
+        calls = Counter(patient["call"] for patient in self._tables.patients)
+        return {
+            "plates": self._tables.plates,
+            "calls": list(calls.items()),
+            "plates_version": version,
+        }
 
     def of(self, query: PlateQuery) -> dict[str, Any]:
         """One plate's wells, and the whole run's patients and controls."""

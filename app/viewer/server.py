@@ -21,7 +21,7 @@ from ...spectra.errors import SpectideError
 from . import lookups, plates
 from .endpoints import Nothing, get, post
 from .guard import Guard
-from .images import ImageQuery, Images, ScaleQuery
+from .images import ImageQuery, Images, ScaleQuery, WellsQuery
 from .lanes import Lane
 from .pulse import Pulse
 from .spectrum import SpectrumQuery, spectrum
@@ -74,8 +74,9 @@ def application(folder: Path, token: str) -> ASGIApp:
         get("/ramp", Nothing, lambda _: results.run(lookups.ramp_image)),
         get("/image", ImageQuery, image),
         get("/scale", ScaleQuery, partial(sources.run, images.scale)),
+        get("/wells", WellsQuery, partial(sources.run, images.wells)),
         get("/spectrum", SpectrumQuery, on(spectra, spectrum)),
-        post("/order", plates.Order, partial(asyncio.to_thread, plates.obey, folder)),
+        post("/order", plates.Order, lambda order: asyncio.to_thread(plates.obey, folder, order)),
         *teaching.routes(),
         Mount("/leaflet", StaticFiles(directory=_leaflet())),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),

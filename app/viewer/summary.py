@@ -80,6 +80,6 @@ class Summary:
     def _count(self, entry: Entry, sign: int) -> None:
         picture = entry.place.picture if entry.place else None
         size = entry.place.rows * entry.place.cols if entry.place else 1
-        counts = [*self._legend.counts([entry]), size * (entry.outcome == "recorded")]
+        counts: list[Any] = [*self._legend.counts([entry]), size * (entry.outcome == "recorded")]
         totals = self._totals.get(picture, [0, 0, 0])
         self._totals[picture] = [t + sign * c for t, c in zip(totals, counts, strict=True)]

@@ -104,7 +104,7 @@ class Teaching:
             picture_named(self._sources.reader, pick.picture)
             point = Place(pick.picture, pick.row, pick.col, 1, 1)
             count = len(self._shelf.model(pick.clusters).classes)
-            found = patches(self._images, point, pick.clusters, count, pick.others)
+            found = patches(self._images.planes, point, pick.clusters, count, pick.others)
             return drawing.Drawn(pick.picture, pick.label, found, from_clusters=True)
 
         drawn = await self._sources.run(outlines)

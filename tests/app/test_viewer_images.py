@@ -7,7 +7,7 @@ from PIL import Image
 
 from spectide import SpectideError
 from spectide.app.pipeline import classify_inputs
-from spectide.app.viewer import images
+from spectide.app.viewer import images, planes
 from spectide.app.viewer.images import ImageQuery, Images, ScaleQuery
 from spectide.spectra.block import Place
 from spectide.stream.journal_reader import JournalReader
@@ -33,16 +33,16 @@ def pixels(content):
 
 def test_bands_and_areas_match_numpy_at_every_level_within_a_small_cache(layers, monkeypatch):
     layer, key = layers
-    monkeypatch.setattr(images, "MOST_BYTES", 3000)
+    monkeypatch.setattr(planes, "MOST_BYTES", 3000)
     part, x = CUBE[..., 10:31], AXIS[10:31]
     area = np.trapezoid(part - np.linspace(part[..., 0], part[..., -1], 21, axis=-1), x)
     for step in (1, 2, 4, 8, 16, 32):
         wanted = [BAND, f"{x[-1]:.1f} – {x[0]:.1f}".replace(".", ",")]
-        planes, whole, problem = layer.planes(Place(key, 0, 0, 32, 48), step, wanted)
+        found, whole, problem = layer.planes.within(Place(key, 0, 0, 32, 48), step, wanted)
         assert (whole, problem) == (True, "")
-        np.testing.assert_array_equal(planes[0], CUBE[::step, ::step, 20])
-        np.testing.assert_allclose(planes[1], area[::step, ::step], atol=1e-4)
-        assert sum(plane.nbytes for plane in layer._planes.values()) <= 3000  # noqa: SLF001
+        np.testing.assert_array_equal(found[0], CUBE[::step, ::step, 20])
+        np.testing.assert_allclose(found[1], area[::step, ::step], atol=1e-4)
+        assert sum(plane.nbytes for plane in layer.planes._planes.values()) <= 3000  # noqa: SLF001
 
 
 def test_a_ratio_is_scaled_to_the_tissue_and_blank_over_substrate(layers, monkeypatch):

@@ -16,7 +16,8 @@ export function showAlerts(state = latest, phase = state.phase) {
   latest = state;
   const live = phase === "live" ? state.notice : null;
   const unseen = state.alarms.filter(({ id }) => id > Number(sessionStorage.getItem(KEY))).toReversed();
-  const worstFirst = unseen.toSorted((one, other) => (other.level === "error") - (one.level === "error"));
+  const distinct = unseen.filter(({ message }, at) => at === unseen.findIndex((each) => each.message === message));
+  const worstFirst = distinct.toSorted((one, other) => (other.level === "error") - (one.level === "error"));
   const banners = worstFirst.slice(0, MOST).map(({ level, time, message }, at) => {
     const more = unseen.length > MOST ? `Dismiss all ${unseen.length}` : unseen.length > 1 ? "Dismiss all" : "Dismiss";
     const buttons = at ? [] : [button(more, { dismiss: unseen[0].id })];

@@ -1,7 +1,6 @@
 const formatter = (options) => new Intl.NumberFormat("en", options).format;
 const rounded = formatter({ maximumSignificantDigits: 3 });
 
-export const figure = formatter({ maximumSignificantDigits: 3, useGrouping: false });
 export const unit = (name) => name.replace("cm-1", "cm⁻¹");
 export const count = formatter({ maximumFractionDigits: 0 });
 export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);

@@ -48,7 +48,7 @@ export class Layers {
     const of = offer(byId("of"), state.classes.slice(0, state.classes_in_use).map(({ name }) => [name, name]));
     this.#showControls(layer, banded, of);
     const clusters = made.findLast((each) => each.picture === picture);
-    if (picture && measured && (layer === "clusters" || !hasModel)) this.#findClusters(picture, measured, clusters);
+    if (rows && measured && (layer === "clusters" || !hasModel)) this.#findClusters(picture, measured, clusters);
     showKey(state, clusters);
 
     if (OF_RESULTS.includes(layer)) return { route: "tile", picture, layer, of, model: state.model };

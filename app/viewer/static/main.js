@@ -40,7 +40,7 @@ async function render(changed = []) {
   const tabular = key === TABLE && sum(view.statuses) > 0;
   const measured = panels.arrived(state, view);
   const before = shown;
-  shown = { ...layers.update(state, picture, measured, workbench.made), picture: key };
+  shown = { ...layers.update(state, key === PLATES ? { key } : picture, measured, workbench.made), picture: key };
   const switched = key !== before.picture;
   const news = !changed || changed.length > 0;
 
@@ -48,6 +48,7 @@ async function render(changed = []) {
   byId("plates").hidden = key !== PLATES;
   byId("layer-controls").hidden = tabular;
   byId("zoom").hidden = byId("tabs").hidden = !picture;
+  fill(byId("counted"), key === PLATES ? "patients called" : "share of labelled");
   showWaiting(view);
   panels.showHeader(state);
   panels.showProgress(state, view);
@@ -65,19 +66,20 @@ async function render(changed = []) {
   map.update(picture ?? null, changed?.filter((place) => place?.picture === key) ?? null);
   if (switched || (picked && (news || restyled))) await pick(switched ? null : picked);
   if (tabular && (switched || news)) await table.update(state);
-  if (key === PLATES) await plates.update(state, shown.layer);
+  if (key === PLATES) await plates.update(state, checked("layer"), shown);
 }
 
 function chooseView() {
   const pictures = state.pictures.map((view) => ({ ...view, key: view.picture.key, name: view.picture.name }));
   const listed = { ...state.table, key: TABLE, name: state.plates.length ? "Table of results" : "Results without a picture" };
-  const plated = state.plates.length ? [{ ...state.table, key: PLATES, name: "Plates" }] : [];
+  const called = state.classes.map(({ name }) => new Map(state.calls).get(name) ?? 0);
+  const plated = state.plates.length ? [{ ...state.table, classes: called, key: PLATES, name: "Plates" }] : [];
   const views = [...plated, ...pictures, ...(sum(listed.statuses) ? [listed] : [])];
   const view = views.find(({ key }) => key === chosen) ?? plated[0] ?? pictures.at(-1) ?? listed;
   offer(byId("chooser"), views.map(({ key, name }) => [key, name]), view.key);
   byId("chooser").hidden = views.length < 2;
   fill(byId("picture-name"), views.length !== 1 ? "" : view.key === TABLE ? "Results" : view.name);
-  for (const name of ["probability", "band", "ratio", "clusters"]) radio("layer", name).parentNode.hidden = view.key === PLATES;
+  for (const name of ["probability", "clusters"]) radio("layer", name).parentNode.hidden = view.key === PLATES;
   if (view.key === PLATES && radio("layer", checked("layer")).parentNode.hidden) radio("layer", "class").checked = true;
   return view;
 }

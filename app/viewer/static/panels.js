@@ -58,7 +58,7 @@ export function showLegend(state, view, layer) {
     items.flatMap((item, index) => {
       const count = counts[index];
       if (items === state.classes && index >= state.classes_in_use && !count) return [];
-      const spectra = `${format.count(count)} spectra`;
+      const spectra = size ? `${format.count(count)} spectra` : "";
       return element(
         "tr",
         { className: count ? "" : "none" },

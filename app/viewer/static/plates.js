@@ -32,36 +32,52 @@ export class PlateView {
     byId("plate").querySelector(".picked")?.classList.remove("picked");
   }
 
-  async update(state, layer) {
+  /** `band` has the bands and the colour scale of those layers. */
+  async update(state, layer, band) {
     const { plates } = state;
     const begun = plates.findLast((each) => each.state === "measuring") ?? plates.findLast(({ measured }) => measured);
     const plate = plates.find((each) => each.plate === this.#chosen) ?? begun ?? plates[0];
-    const wanted = JSON.stringify([plate.plate, state.plates_version]);
+    const wanted = JSON.stringify([plate.plate, state.plates_version, band.band, band.over]);
     if (wanted !== this.#fetched) {
       this.#fetched = wanted;
-      this.#tables = askJson("plate", { plate: plate.plate });
+      const values = band.band ? askJson("wells", { plate: plate.plate, band: band.band, over: band.over }) : [];
+      this.#tables = Promise.all([askJson("plate", { plate: plate.plate }), values]);
       this.#tables.catch(() => (this.#fetched = null));
     }
-    const tables = await this.#tables;
-    if (layer === "confidence") this.#ramp ??= await rampColours();
+    const [tables, values] = await this.#tables;
+    this.#ramp ??= await rampColours();
     if (wanted !== this.#fetched) return;
 
     fill(byId("plate-list"), ...plates.map((each) => card(each, each === plate)));
     fill(byId("plate-note"), plate.withheld ? `This plate's calls are withheld: ${plate.withheld}.` : "");
-    this.#showWells(state, plate, tables.wells, layer);
+    const banded = layer === "band" || layer === "ratio";
+    const measures = new Map(values);
+    const shade = banded ? ({ source }) => this.#inBand(state, measures.get(source), band) : (well) => this.#inResult(state, well, layer);
+    this.#showWells(plate, tables.wells, shade);
     showCalls(state, tables, this.#patient);
     const well = tables.wells.find(({ source }) => source === this.#picked);
     if (well) inspect(state, well);
   }
 
-  #showWells(state, plate, wells, layer) {
+  #inResult(state, well, layer) {
+    if (layer === "status" || !["ok", "uncertain"].includes(well.status)) return colourOf(state, { status: well.status });
+    return well.label && (layer === "confidence" ? this.#ramp(well.confidence) : colourOf(state, well));
+  }
+
+  #inBand(state, [value, divisor] = [null], { low, high, floor }) {
+    if (value === null || divisor === null) return "none";
+    if (Math.abs(divisor) <= floor) return colourOf(state, { status: "empty" });
+    return this.#ramp(Math.min(Math.max((value / (divisor ?? 1) - low) / (high - low) || 0, 0), 1));
+  }
+
+  #showWells(plate, wells, shade) {
     const [rows, cols] = SHAPES[plate.format];
     const named = new Map(wells.map((well) => [well.well, well]));
     const numbers = Array.from({ length: cols }, (_, col) => col + 1);
     const cells = [element("span"), ...numbers.map((number) => element("span", {}, String(number)))];
     for (const letter of "ABCDEFGHIJKLMNOP".slice(0, rows)) {
       cells.push(element("span", {}, letter));
-      for (const number of numbers) cells.push(this.#well(state, named.get(letter + String(number).padStart(2, "0")), layer));
+      for (const number of numbers) cells.push(this.#well(named.get(letter + String(number).padStart(2, "0")), shade));
     }
     byId("plate").style.setProperty("--rows", rows + 1);
     byId("plate").style.setProperty("--cols", cols + 1);
@@ -71,18 +87,16 @@ export class PlateView {
     else cells.forEach((cell, at) => cell.isEqualNode(shown[at]) || shown[at].replaceWith(cell));
   }
 
-  #well(state, well, layer) {
+  #well(well, shade) {
     if (!well || well.role === "blank") return element("i", { title: well ? `${well.well}: blank` : "" });
     const title = [well.well, well.patient, well.label || well.status, well.reason, well.flag].filter(Boolean).join(" · ");
     const node = element("button", { className: well.role, title, ariaLabel: title }, well.flag ? "!" : "");
     Object.assign(node.dataset, { plate: well.plate, source: well.source, patient: well.patient });
     node.classList.toggle("picked", well.source === this.#picked);
     node.classList.toggle("kin", well.patient === this.#patient);
-    const sound = ["ok", "uncertain"].includes(well.status);
     if (well.status === "waiting") node.classList.add("waiting");
-    else if (layer === "status" || !sound) node.style.background = colourOf(state, { status: well.status });
-    else if (!well.label) node.classList.add("uncalled");
-    else node.style.background = layer === "confidence" ? this.#ramp(well.confidence) : colourOf(state, well);
+    else if (shade(well)) node.style.background = shade(well);
+    else node.classList.add("uncalled");
     return node;
   }
 }
