@@ -106,8 +106,7 @@ def simulated_workcell(
             "barcode": {"driver": "keyence", "port": serial(barcode.converse), "timeout": timeout},
         }
         if arm == "manual":
-            tables["loader"] = {"driver": "manual"}
-            del tables["barcode"]
+            tables |= {name: {"driver": "manual"} for name in ("loader", "barcode")}
         stack.callback(clock.stopped.set)
         yield Workcell(tables, deck, faults, opus, robot, barcode)
     if deck.collisions:

@@ -17,6 +17,7 @@ from spectide import SpectideError
 from spectide.acquisition.drivers.registry import make_reader
 from spectide.acquisition.rig import load_rig
 from spectide.acquisition.simulator.faults import rates_from
+from spectide.app.training_data import TrainingReader
 from spectide.models.patients.calls import call_patient
 from spectide.spectra.plate_map import read_plate_map
 from spectide.testing import (
@@ -103,7 +104,8 @@ def test_recordings_are_replayed_through_the_driver_with_a_fault(lab, tmp_path):
             deck.move_tray(tuple(place))
         with closing(make_reader(rig.reader)) as reader:
             found = spectide.read(reader.measure("well"))
-    assert (rig.loader, rig.barcode, len(faults.struck)) == ({"driver": "manual"}, None, 1)
+    assert rig.loader == rig.barcode == {"driver": "manual"}
+    assert len(faults.struck) == 1
     assert deck.stacks == {"input": ["PLATE003"], "tray": ["PLATE002"], "output": ["PLATE001"]}
     expected = spectide.read(lab.spectra / "PLATE002" / "sample_H12.0")
     np.testing.assert_allclose(found.values, expected.values, atol=1e-6)
@@ -152,6 +154,19 @@ def test_training_from_opus_folders_and_a_plate_map(lab, cli, tmp_path):
     patients = pd.read_csv(lab.truth).query("role == 'sample'").groupby("label").patient.nunique()
     summary = json.loads((tmp_path / "m.json").read_text())
     assert summary["training"]["spectra"] == patients.tolist()
+
+
+def test_a_past_run_gives_its_wells_but_not_its_calls(lab, cli, tmp_path):
+    plate, truth = lab.spectra / "PLATE001", pd.read_csv(lab.truth).query("plate == 'PLATE001'")
+    truth.drop(columns="label").assign(expected="").to_csv(tmp_path / "map.csv", index=False)
+    options = ["-m", lab.model, "--plate-map", tmp_path / "map.csv", "--workers", 1]
+    cli("classify", plate, *options, "-o", tmp_path / "run")
+    reader = TrainingReader(plate_map=read_plate_map(lab.truth))
+    found, expected = reader([tmp_path / "run"]), reader([plate])
+    np.testing.assert_array_equal(found.values, expected.values)
+    assert list(found.meta.label) == list(truth.label[truth.role == "sample"])
+    with pytest.raises(SpectideError, match="--plate-map"):
+        TrainingReader()([tmp_path / "run"])
 
 
 @pytest.mark.parametrize(

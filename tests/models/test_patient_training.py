@@ -86,6 +86,19 @@ def test_validation_is_per_patient_and_no_fold_learns_from_its_test_wells(monkey
     assert "per spectrum" not in page
 
 
+@pytest.mark.parametrize("method", ["bootstrap", "kennard-stone"])
+def test_other_schemes_hold_out_a_coarser_group(method):
+    spectra = wells()
+    spectra.meta["site"] = spectra.meta.index // 48
+    scheme = {"method": method, "folds": 2, "repeats": 2, "permutations": 1}
+    card = spectide.train(spectra, QUICK | {"validation": scheme}, group="site").card
+    assert card.training.groups == [6, 6]
+    assert all(found.per_spectrum.count % 4 == 0 for found in (card.validation, *card.tests))
+    spectra.meta.loc[0, "site"] = 9
+    with pytest.raises(SpectideError, match="has both '9' and '0'"):
+        spectide.train(spectra, QUICK, group="site")
+
+
 def test_a_patient_without_good_wells_is_left_out_by_name():
     spectra = wells()
     spectra.values[12:15] = 0
