@@ -16,6 +16,7 @@ from .journal_pixels import BLANKS
 from .journal_reader import Entry, JournalReader
 from .journal_records import DTYPES, probabilities
 from .maps import Legend
+from .plate_tables import LABELLED, PlateTables
 
 PLACES = ("row", "col", "x", "y", "plate", "well")
 ANSWERS = ("label", "confidence", "status", "reason", "model")
@@ -44,6 +45,10 @@ class ResultTable:
         self._pictures = {picture.key: picture.name for picture in reader.pictures()}
         self._probabilities = [f"p_{name}" for name in self._legend.classes if probabilities]
         self._own = self._own_columns()
+        wells = PlateTables(reader.folder).wells if "well" in self._own else []
+        self._wells = {well["source"]: well for well in wells}
+        if self._wells:
+            self._own.pop("file", None)  # it is shown as the source
 
     def chunks(self, rows: int) -> Iterator[pd.DataFrame]:
         """At least one, of at most `rows` rows each: pictures row by row, then files by name."""
@@ -61,7 +66,7 @@ class ResultTable:
         def each(values: list[Any]) -> pd.Categorical:
             return _text(values, np.repeat(np.arange(len(values)), sizes))
 
-        columns: dict[str, Any] = {"source": each([entry.source for entry in entries])}
+        columns: dict[str, Any] = {"source": each([self._source(entry) for entry in entries])}
         if any(entry.place for entry in self._entries):
             columns["picture"] = each([self._picture(entry) for entry in entries])
         if any(not entry.place and entry.spectra > 1 for entry in self._entries):
@@ -77,9 +82,31 @@ class ResultTable:
             times = pd.to_datetime([round(e.committed * 1e3) for e in entries], unit="ms", utc=True)
             columns["committed"] = times.repeat(sizes)
         frame = pd.DataFrame(columns, copy=False)
+        if self._wells:
+            self._show_calls(frame, entries)
         if any(places):
             frame = frame.take(_picture_order(entries, places)).reset_index(drop=True)
         return frame
+
+    def _source(self, entry: Entry) -> str:
+        """A well goes by its file."""
+        block = self._reader.block(entry) if entry.source in self._wells else None
+        return str((block and block.meta.get("file")) or entry.source)
+
+    def _show_calls(self, frame: pd.DataFrame, entries: Sequence[Entry]) -> None:
+        """A well shows its patient's call if it has no label of its own, and none if withheld."""
+        shown, row = {}, 0
+        for entry in entries:
+            well = self._wells.get(entry.source)
+            if well and well["entry"] == entry.id and well["status"] in LABELLED:
+                shown[row] = well
+            row += entry.spectra
+        for name in ("label", "reason", "confidence"):
+            cells = frame[name].to_numpy(object, copy=True)
+            cells[list(shown)] = [well[name] for well in shown.values()]
+            numeric = name == "confidence"
+            frame[name] = cells.astype(np.float32) if numeric else _text([*cells], np.arange(row))
+        frame.loc[[at for at in shown if not shown[at]["label"]], self._probabilities] = np.nan
 
     def _batches(self, rows: int) -> Iterator[list[Entry]]:
         """Blocks that lie side by side stay together, as their rows interleave."""

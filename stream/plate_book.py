@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +50,13 @@ class Verdict(Struct, frozen=True):
     used: list[str]  # the wells' sources
     model: str
     inputs: str
+
+
+def add_event(folder: Path, message: str, level: str) -> None:
+    """For a thread that may not use the run's `Journal`."""
+    row = (time.time(), level, message)
+    with refusing(folder, "write to"), closing(sqlite3.connect(folder / JOURNAL, 30)) as db, db:
+        db.execute("INSERT INTO events (time, level, message) VALUES (?, ?, ?)", row)
 
 
 class PlateBook:

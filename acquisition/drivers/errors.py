@@ -34,7 +34,7 @@ class NoReplyError(OutcomeUnknownError):
 
 
 def is_silence(error: BaseException | None) -> bool:
-    """Whether a failure comes down to a missing reply, and not to a fault that a device reported."""
+    """Whether a failure comes down to a missing reply, and not to a reported fault."""
     return error is not None and (isinstance(error, NoReplyError) or is_silence(error.__cause__))
 
 

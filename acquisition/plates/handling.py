@@ -193,7 +193,9 @@ class Handler:
         else:
             state.checked = True
             if state.plate is not None and self._plan.map.plate_named(code) != state.plate:
-                self._distrust(state.plate, f"its barcode read {code} when it left the reader")
+                self._progress.distrust(
+                    state.plate, f"its barcode read {code} when it left the reader"
+                )
         self._log.record("checked", state)
 
     def _read_barcode(self) -> str | None:
@@ -229,7 +231,7 @@ class Handler:
         if plate is None or plate not in self._plan.order:
             self._set_aside(f"Its barcode, {code}, is not among the run's plates.")
         elif plate in state.finished:
-            self._distrust(plate, "a second plate has the same barcode")
+            self._progress.distrust(plate, "a second plate has the same barcode")
             self._set_aside(f"Its barcode, {code}, is that of an earlier plate.")
         else:
             state.plate, state.checked = plate, True
@@ -243,10 +245,6 @@ class Handler:
         if state.plate is not None and state.plate not in state.finished:
             self._progress.set_state(state.plate, "set aside")
         state.leaving = state.checked = True
-
-    def _distrust(self, plate: str, reason: str) -> None:
-        self._progress.distrust(plate, reason)
-        self._say(f"The calls of plate {plate} are withheld: {reason}.", True)
 
     def _whereabouts(self) -> str:
         state, stations = self._state, self._stations

@@ -3,11 +3,12 @@
 import re
 import time
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...spectra.block import Block, Remark, file_block
+from ...spectra.block import Block, Remark, Stamp, file_block
 from ...spectra.errors import SpectideError
 from ...spectra.plate_map import Entry
 from ...spectra.well_sources import source_of
@@ -48,13 +49,14 @@ class Measurer:
                 self._done[scan.plate, scan.well].append(scan)
         self._background: tuple[str, float] | None = None  # its plate and time
         self._awaited: dict[str, str] = {}  # the revision of each well that has no verdict yet
+        self._stamps: dict[int, Stamp] = {}  # of each scan's file when it was handed in
         self._failed: set[str] = set()
 
     def hear(self, block: Block, failed: bool) -> None:
         """A well's verdict, from any thread."""
         if self._awaited.get(block.source) == block.revision:
             (self._failed.add if failed else self._failed.discard)(block.source)
-            del self._awaited[block.source]
+            self._awaited.pop(block.source, None)
 
     def hand_in_earlier(self) -> None:
         """The journal passes over those that it has, unless the file or the map has changed."""
@@ -99,15 +101,27 @@ class Measurer:
     def _next(self, plate: str) -> Entry | None:
         if unmeasured := self.unmeasured(plate):
             return unmeasured[0]
-        if self._state.clean or not self._settings.remeasure:
+        if self._state.clean:
             return None
-        self._desk.wait_until(lambda: not self._awaited, VERDICT_PATIENCE_S)
+        for _ in range(VERDICT_PATIENCE_S):
+            self._hand_in_changed(plate)
+            self._desk.wait_until(lambda: not self._awaited, 1)
+            if not self._awaited:
+                break
         self._awaited.clear()
         for entry in self._wells[plate]:
             tries = len(self._done[plate, entry.well])
             if source_of(plate, entry.well) in self._failed and tries <= self._settings.remeasure:
                 return entry
         return None
+
+    def _hand_in_changed(self, plate: str) -> None:
+        """OPUS may save a file again, after a correction of its own."""
+        for entry in self._wells[plate]:
+            scan = self._done[plate, entry.well][-1]
+            with suppress(OSError):
+                if Stamp.of(scan.path or "") != self._stamps.get(scan.number):
+                    self._hand_in(scan)
 
     def _measure(self, entry: Entry, background: float) -> None:
         self._tray.move_to(entry.well)
@@ -141,6 +155,7 @@ class Measurer:
         labels = labels_of(entry) | {"file": path.name}
         labels["measurement"] = len(self._done[scan.plate, scan.well])
         try:
+            self._stamps[scan.number] = Stamp.of(str(path))
             if self._clean:
                 age = (scan.time - self._clean.scans[scan.plate, scan.well].time) / 60
                 flags.append(stale(age, 1440 * self._settings.clean_days, "clean plate"))
@@ -150,7 +165,6 @@ class Measurer:
             self._desk.findings.put(Remark(f"Well {source} has no result. {error}", "error"))
             return
         labels["flag"] = "; ".join(filter(None, flags))
-        # The file is whole. With its stamp, one that OPUS saves again would never be read.
-        block = replace(block, stamps=()).labelled(source, labels)
+        block = block.labelled(source, labels)
         self._awaited[source] = block.revision
         self._desk.findings.put(block)

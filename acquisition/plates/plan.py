@@ -64,8 +64,9 @@ class Plan:
         for plate in self.order:
             roles = Counter(entry.role for entry in self.wells(plate))
             lines.append(
-                f"  {plate or 'The plate'}: {roles['sample']} sample and {roles['control']} control "
-                f"wells; background in {self.blank(plate)} every {settings.background_minutes:g} min"
+                f"  {plate or 'The plate'}: {roles['sample']} sample and {roles['control']} "
+                f"control wells; background in {self.blank(plate)} every "
+                f"{settings.background_minutes:g} min"
             )
         patients = {e.patient for p in self.order for e in self.wells(p) if e.role == "sample"}
         hours, minutes = divmod(ceil(self.seconds() / 60), 60)
@@ -73,7 +74,7 @@ class Plan:
             f"{len(patients)} patients. About {hours} h {minutes} min, at an assumed "
             f"{self._seconds_per_well():.3g} s a well (seconds_per_well)."
         )
-        return [*lines, *self.map.notes]
+        return lines
 
     def seconds(self) -> float:
         each, interval = self._seconds_per_well(), 60 * self.rig.plates.background_minutes

@@ -3,7 +3,7 @@
 import queue
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ...spectra.block import Block, Finding, Remark
@@ -43,7 +43,7 @@ class PlateRunner:
         self._crash: Exception | None = None
         self._failures: list[float] = []  # their times, since the last step that succeeded
         self.completed = False
-        self.progressed = time.monotonic()
+        self.on_progress: Callable[[], None] = lambda: None
 
     def hear(self, block: Block, failed: bool) -> None:
         self._measurer.hear(block, failed)
@@ -107,7 +107,7 @@ class PlateRunner:
             count = f"{len(state.finished)} of {len(state.order)}"
             self._desk.findings.put(Remark(f"Plate {plate} is measured ({count})."))
         self._failures.clear()
-        self.progressed = time.monotonic()
+        self.on_progress()
 
     def _cope(self, error: DeviceError) -> None:
         """Nothing is repeated here: the next step first settles what this one left unknown."""

@@ -5,18 +5,43 @@ from typing import Annotated
 
 import typer
 
-from .run_options import DataKind, ModelFile, RunFolder, Workers
+from .reading_options import KindOption, UnitOption
+from .run_options import (
+    Keys,
+    Listen,
+    ModelFile,
+    PlateMapFile,
+    PlatePattern,
+    RunFolder,
+    StaleMinutes,
+    Workers,
+)
 
 
 def classify(
     inputs: Annotated[list[Path], typer.Argument(help="Files, or folders with their subfolders.")],
-    model: ModelFile,
     output: RunFolder,
-    kind: DataKind = None,
+    model: ModelFile = None,
+    kind: KindOption = None,
+    unit: UnitOption = None,
     workers: Workers = None,
+    listen: Listen = None,
+    keys: Keys = None,
+    plate_map: PlateMapFile = None,
+    plate_pattern: PlatePattern = None,
+    stale_minutes: StaleMinutes = 60,
 ) -> None:
     """Classify finished files and folders."""
-    from ..pipeline import classify_inputs
+    from ..pipeline import Settings, classify_inputs
+    from ..plate_following import follow
 
-    outcome = classify_inputs(inputs, model, output, kind=kind, workers=workers)
-    raise typer.Exit(outcome.exit_status)
+    settings = Settings(kind=kind, unit=unit, workers=workers, listen=listen, keys=keys)
+    status = follow(
+        lambda hooks: classify_inputs(inputs, model, output, settings, hooks),
+        output,
+        model,
+        plate_map,
+        plate_pattern,
+        stale_minutes=stale_minutes,
+    )
+    raise typer.Exit(status)

@@ -5,12 +5,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from .run_options import Workers
+from .run_options import Browser, Headless, Port, Workers
 from .slide_options import POINTS, SIDE, TILES, Points, Seed, Side, Speed, Tiles, slide_from
 
 
 def demo(
-    what: Annotated[Literal["slide"], typer.Argument(help="What to simulate.")] = "slide",
+    context: typer.Context,
+    what: Annotated[Literal["slide", "plate"], typer.Argument(help="What to simulate.")] = "slide",
     output: Annotated[
         Path | None,
         typer.Option(
@@ -20,21 +21,29 @@ def demo(
             "beside it. The default is a new temporary folder.",
         ),
     ] = None,
-    headless: Annotated[
-        bool, typer.Option("--headless", help="Serve no viewer, and exit when done.")
-    ] = False,
+    headless: Headless = False,
     seed: Seed = 0,
     speed: Speed = 1,
     tiles: Tiles = TILES,
     side: Side = SIDE,
     points: Points = POINTS,
+    plates: Annotated[int, typer.Option(min=1, max=100, help="How many plates of 384 wells.")] = 3,
     workers: Workers = None,
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The viewer's port; 0 is any free one.")
-    ] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the viewer in a browser.")] = True,
+    port: Port = 0,
+    browser: Browser = True,
 ) -> None:
-    """Watch a simulated tissue section being measured and classified."""
+    """Watch a simulated tissue section, or a stack of plates, being measured and classified.
+
+    Unless --speed is given, plates run at 500 times real time.
+    """
+    if what == "plate":
+        from ..pipeline import Settings
+        from ..plate_demo import run_plate_demo
+
+        source = context.get_parameter_source("speed")
+        given = speed if source and source.name != "DEFAULT" else None
+        settings = Settings(headless=headless, workers=workers, port=port, browser=browser)
+        raise typer.Exit(run_plate_demo(output, plates, seed, given, settings))
     from ..slide_demo import run_slide_demo
 
     slide = slide_from(seed, tiles, side, points)

@@ -10,7 +10,7 @@ def export(
     run: Annotated[Path, typer.Argument(help="A run folder, finished or still being written.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
     format: Annotated[
-        Literal["csv", "parquet", "png", "ome-tiff", "envi", "geojson"] | None,
+        Literal["csv", "parquet", "png", "ome-tiff", "envi", "geojson", "html"] | None,
         typer.Option(help="Without it, the file's ending decides."),
     ] = None,
     picture: Annotated[
@@ -26,7 +26,7 @@ def export(
         bool, typer.Option("--bare", help="PNG: one pixel per spectrum, with no legend.")
     ] = False,
 ) -> None:
-    """Write a run's results as a table, a figure or a map for another program."""
+    """Write a run's results as a table, a report, a figure or a map for another program."""
     from ..exports.exporting import export_run
 
     options = {"probabilities": probabilities, "history": history, "bare": bare}

@@ -1,20 +1,50 @@
-"""The options that `watch` and `classify` share."""
+"""The options that the commands which make a run share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-import typer
+from typer import Option
 
-ModelFile = Annotated[Path, typer.Option("--model", "-m", help="A model made by `spectide train`.")]
-RunFolder = Annotated[
-    Path,
-    typer.Option("--output", "-o", help="The folder for the results. An existing run is resumed."),
+PLATES = "Plates"
+
+ModelFile = Annotated[
+    Path | None,
+    Option(
+        "--model",
+        "-m",
+        help="A model made by `spectide train`. Without one, a run keeps its own, or only records "
+        "the spectra until you apply one in the viewer.",
+    ),
 ]
-DataKind = Annotated[
-    Literal["absorbance", "transmittance", "reflectance", "intensity"] | None,
-    typer.Option(help="What the values are, for tables and other files that do not say."),
+RunFolder = Annotated[
+    Path, Option("--output", "-o", help="The folder for the results. An existing run is resumed.")
 ]
 Workers = Annotated[
     int | None,
-    typer.Option(min=1, max=256, help="Worker processes. The default is one a core, up to four."),
+    Option(min=0, max=256, help="Worker processes. The default is one a core, up to four."),
+]
+Listen = Annotated[
+    str | None,
+    Option(
+        metavar="[HOST:]PORT", help="Let workers on other hosts join. A port alone is loopback."
+    ),
+]
+Keys = Annotated[Path | None, Option(metavar="DIR", help="The folder made by `spectide keys`.")]
+Headless = Annotated[bool, Option("--headless", help="Serve no viewer, and exit when done.")]
+Port = Annotated[int, Option(min=0, max=65535, help="The viewer's port; 0 is any free one.")]
+Browser = Annotated[bool, Option(help="Open the viewer in a browser.")]
+PlateMapFile = Annotated[
+    Path | None,
+    Option(help="What is in each well: patients, blanks and controls.", rich_help_panel=PLATES),
+]
+PlatePattern = Annotated[
+    str | None,
+    Option(
+        help="Where a file's path names its plate, as in {plate}_*_{well}. By default the plate is "
+        "the file's folder.",
+        rich_help_panel=PLATES,
+    ),
+]
+StaleMinutes = Annotated[
+    float, Option(min=0, help="Flag a well whose background is older.", rich_help_panel=PLATES)
 ]

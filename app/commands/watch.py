@@ -5,37 +5,72 @@ from typing import Annotated
 
 import typer
 
-from .run_options import DataKind, ModelFile, RunFolder, Workers
+from .reading_options import KindOption, UnitOption
+from .run_options import (
+    Browser,
+    Headless,
+    Keys,
+    Listen,
+    ModelFile,
+    PlateMapFile,
+    PlatePattern,
+    Port,
+    RunFolder,
+    StaleMinutes,
+    Workers,
+)
 
 
 def watch(
     folder: Annotated[Path, typer.Argument(help="The folder that the instrument saves to.")],
-    model: ModelFile,
     output: RunFolder,
+    model: ModelFile = None,
     idle_exit: Annotated[
         float | None,
         typer.Option(min=0, metavar="SECONDS", help="End when no data have come for this long."),
     ] = None,
-    headless: Annotated[bool, typer.Option("--headless", help="Serve no viewer.")] = False,
-    kind: DataKind = None,
+    headless: Headless = False,
+    kind: KindOption = None,
+    unit: UnitOption = None,
     workers: Workers = None,
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The viewer's port; 0 is any free one.")
-    ] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the viewer in a browser.")] = True,
+    listen: Listen = None,
+    keys: Keys = None,
+    port: Port = 0,
+    browser: Browser = True,
+    plate_map: PlateMapFile = None,
+    plate_pattern: PlatePattern = None,
+    stale_minutes: StaleMinutes = 60,
+    notify: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="Send alarms and a finish message here, through Apprise."),
+    ] = None,
+    silence_minutes: Annotated[
+        float, typer.Option(min=0, help="Raise an alarm after this long without data; 0 is never.")
+    ] = 15,
 ) -> None:
     """Classify files as the instrument's own software writes them."""
-    from ..pipeline import watch_folder
+    from ..pipeline import Settings, watch_folder
+    from ..plate_following import follow
 
-    outcome = watch_folder(
-        folder,
-        model,
-        output,
-        headless=headless,
-        idle_exit=idle_exit,
+    settings = Settings(
         kind=kind,
+        unit=unit,
         workers=workers,
+        listen=listen,
+        keys=keys,
+        headless=headless,
         port=port,
         browser=browser,
+        wells=bool(plate_map or plate_pattern),
     )
-    raise typer.Exit(outcome.exit_status)
+    status = follow(
+        lambda hooks: watch_folder(folder, model, output, settings, hooks, idle_exit=idle_exit),
+        output,
+        model,
+        plate_map,
+        plate_pattern,
+        notify or (),
+        silence_minutes,
+        stale_minutes,
+    )
+    raise typer.Exit(status)

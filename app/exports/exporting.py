@@ -10,6 +10,7 @@ from ...spectra.block import Picture
 from ...spectra.errors import SpectideError
 from ...stream.journal_reader import JournalReader
 from ...stream.maps import Map
+from ...stream.plate_tables import PlateTables
 from .targets import Targets
 
 
@@ -30,6 +31,7 @@ FORMATS = {
     "ome-tiff": Format("rasters.write_ome_tiff", (".ome.tiff", ".ome.tif", ".tiff", ".tif")),
     "envi": Format("rasters.write_envi", (".hdr", ".img")),
     "geojson": Format("regions.write_geojson", (".geojson",)),
+    "html": Format("html.write_html", (".html", ".htm")),
 }
 
 
@@ -48,14 +50,27 @@ def export_run(
     write: Callable[..., None] = getattr(import_module(f".{module}", __package__), function)
     with JournalReader(run) as reader, Targets(reader) as targets:
         pictures = _pictures(reader, picture)
-        if chosen.table:
+        if name == "html":
+            write(reader, pictures, targets.draft(output))
+        elif chosen.table:
             write(reader, pictures[0] if picture else None, targets.draft(output), **options)
+            if name == "csv" and not picture:
+                _write_patients(run, output, targets)
         elif not pictures:
             raise SpectideError(f"{run} has no picture to write as {name}. Use --format csv.")
         else:
             for each, path in zip(pictures, _paths(output, chosen, pictures), strict=True):
                 write(Map(reader, each), path, targets, **options)
     return targets.paths
+
+
+def _write_patients(run: Path, output: Path, targets: Targets) -> None:
+    from .tables import write_frames
+
+    if (tables := PlateTables(run)).patients:
+        path = output.with_name(f"{output.stem}-patients{output.suffix}")
+        patients = tables.frame("patients").astype({"confidence": "float32"})
+        write_frames([patients], targets.draft(path))
 
 
 def _format_of(output: Path) -> str:

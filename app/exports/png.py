@@ -43,7 +43,7 @@ def _write_figure(source: Map, path: Path) -> None:
     colours = source.paint(step=step).repeat(zoom, axis=0).repeat(zoom, axis=1)
     colours[colours[..., 3] == 0] = np.frombuffer(bytes.fromhex(f"{UNMEASURED[1:]}ff"), np.uint8)
     height, width = colours.shape[:2]
-    lines = _legend(source)
+    lines = legend_lines(source)
     top = max(height + 2 * MARGIN, LINE * len(lines) + MARGIN)
     legend_left = max(width, 500) + 2 * MARGIN
     figure = Figure(((legend_left + 800) / DPI, (top + 2 * MARGIN) / DPI), DPI)
@@ -66,7 +66,7 @@ def _write_figure(source: Map, path: Path) -> None:
     )
     box(MARGIN - 2, top - height - 2, width + 4, height + 4, QUIET)
     per_pixel = (picture.pixel_um or 1) * step / zoom
-    length, words = _scale_bar(max(width, 500) / 4 * per_pixel, bool(picture.pixel_um))
+    length, words = scale_bar(max(width, 500) / 4 * per_pixel, bool(picture.pixel_um))
     box(MARGIN, top - height - 50, length / per_pixel, 12, INK)
     text(MARGIN + length / per_pixel + 18, top - height - 45, words)
     for number, (fills, name, amount, share) in enumerate(lines):
@@ -85,7 +85,7 @@ def _write_figure(source: Map, path: Path) -> None:
         figure.savefig(path, format="png", dpi=DPI)
 
 
-def _legend(source: Map) -> list[tuple[list[str], str, str, str]]:
+def legend_lines(source: Map) -> list[tuple[list[str], str, str, str]]:
     """Each line's colours, name, amount and share. A heading has no colours."""
     classes, statuses = source.legend.counts(source.entries)
     size, extent = source.picture.pixel_um, source.picture.rows * source.picture.cols
@@ -111,7 +111,7 @@ def _legend(source: Map) -> list[tuple[list[str], str, str, str]]:
     return lines
 
 
-def _scale_bar(longest: float, micrometres: bool) -> tuple[float, str]:
+def scale_bar(longest: float, micrometres: bool) -> tuple[float, str]:
     longest = longest if micrometres else max(longest, 1)
     decade = 10.0 ** math.floor(math.log10(longest))
     length = decade * next((digit for digit in (5, 2) if digit * decade <= longest), 1)

@@ -1,7 +1,7 @@
 """A row per spectrum, as CSV or Parquet."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,13 @@ NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def write_csv(reader: JournalReader, picture: Picture | None, path: Path, **options: bool) -> None:
+    write_frames(_chunks(reader, picture, **options), path)
+
+
+def write_frames(chunks: Iterable[pd.DataFrame], path: Path) -> None:
     # With a byte-order mark, without which Excel garbles every name that is not ASCII.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        for number, chunk in enumerate(_chunks(reader, picture, **options)):
+        for number, chunk in enumerate(chunks):
             if number == 0:
                 file.write(",".join(map(_cell, chunk.columns)) + "\r\n")
             ends = [","] * (chunk.shape[1] - 1) + ["\r\n"]

@@ -11,6 +11,8 @@ from ...stream.journal_reader import JournalReader
 
 # What an export may replace. Any other file may be an instrument's, such as a mosaic's header.
 REPLACEABLE = {".csv", ".tsv", ".txt", ".parquet", ".png", ".tif", ".tiff", ".geojson", ".json"}
+REPLACEABLE |= {".html", ".htm"}
+RECORDS = ("journal.", "actions.", "live.json", "control.json")
 ENVI_MARK = "description = {Spectide classes}"
 
 
@@ -55,7 +57,7 @@ class Targets:
         return draft
 
     def _check(self, path: Path, real: Path) -> None:
-        ours = real.parent == self._run and real.name.lower().startswith(("journal.", "live.json"))
+        ours = real.parent == self._run and real.name.lower().startswith(RECORDS)
         if ours or real.is_relative_to(self._run / MODELS):
             cause = "belongs to the run's record"
         elif not real.exists():

@@ -1,0 +1,57 @@
+"""`spectide run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .run_options import Browser, Headless, Keys, Listen, Port, Workers
+
+
+def run(
+    rig: Annotated[Path, typer.Argument(help="The rig file, which names the devices and plates.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="The folder for the results. An existing run is resumed."
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check the files and show the plan. Nothing moves.")
+    ] = False,
+    answer: Annotated[
+        str | None,
+        typer.Option(metavar="QUESTION:CHOICE", help="Answer what the run stopped to ask."),
+    ] = None,
+    clean: Annotated[
+        bool, typer.Option("--clean", help="Measure unspotted plates, for each well's background.")
+    ] = False,
+    headless: Headless = False,
+    workers: Workers = None,
+    listen: Listen = None,
+    keys: Keys = None,
+    port: Port = 0,
+    browser: Browser = True,
+) -> None:
+    """Drive the robot and the spectrometer through a stack of plates."""
+    from ...acquisition.rig import load_rig
+    from .. import plate_run
+    from ..pipeline import Settings
+
+    if dry_run:
+        plate_run.dry_run(load_rig(rig), output, clean)
+        return
+    if output is None:
+        raise typer.BadParameter("Name a folder for the results.", param_hint="--output")
+    key, _, choice = (answer or "").partition(":")
+    if answer is not None and not (key and choice):
+        raise typer.BadParameter(
+            "Give it as the run printed it, as in 1:held.", param_hint="--answer"
+        )
+    settings = Settings(
+        workers=workers, listen=listen, keys=keys, headless=headless, port=port, browser=browser
+    )
+    given = (key, choice) if answer else None
+    raise typer.Exit(
+        plate_run.run_plates(load_rig(rig), output, settings, answer=given, clean=clean)
+    )
