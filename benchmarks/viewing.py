@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,10 @@ import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from spectide import load_model, open_run
+from spectide.acquisition.simulator.agilent import Mosaic
 from spectide.acquisition.simulator.phantom import Slide
 from spectide.app.exports.exporting import export_run
+from spectide.app.pipeline import Settings, watch_folder
 from spectide.app.viewer.launch import viewer
 from spectide.models.colours import PALETTE
 from spectide.stream.journal import Journal
@@ -79,8 +82,7 @@ def _view(journal: Journal, tiles: int, updates: int) -> None:
                     page.wait_for_timeout(50)
                 delays.append(drawn / 1e3 - start)
             print(f"| Commit begun to tile drawn | {_spread(delays)} |")
-            servers = [c for c in psutil.Process().children() if "viewer" in " ".join(c.cmdline())]
-            print(f"| Viewer's memory | {servers[0].memory_info().rss / 1e6:.0f} MB |")
+            print(f"| Viewer's memory | {_viewer_memory():.0f} MB |")
 
 
 def _until(page: Page, condition: str) -> float:
@@ -91,6 +93,38 @@ def _until(page: Page, condition: str) -> float:
       else setTimeout(look, 5, done);
     }})"""
     return float(page.evaluate(script))
+
+
+def _bands(folder: Path, tiles: int) -> None:
+    """The tiles are hard links to one file, so the disk's cache holds them all."""
+    slide = Slide(tiles_x=1, tiles_y=1, side=SIDE)
+    mosaic = Mosaic(folder / "tiles", "slide", slide.axis, tiles, tiles, SIDE)
+    mosaic.header_path.parent.mkdir(parents=True, exist_ok=True)
+    mosaic.write_header()
+    for x, y in np.ndindex(tiles, tiles):
+        if x or y:
+            mosaic.tile_path(x, y).hardlink_to(mosaic.tile_path(0, 0))
+        else:
+            mosaic.write_tile(0, 0, slide.tile(0, 0))
+    watch_folder(
+        folder / "tiles", None, folder / "run", Settings(headless=True), finished=lambda: True
+    )
+    with sync_playwright() as playwright, viewer(folder / "run", browser=False) as url:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        start = time.time()
+        page.goto(url)
+        seconds = _until(page, 'document.getElementById("band").value') - start
+        print(f"| Page opened to a band of the whole mosaic drawn | {seconds:.2f} s |")
+        print(f"| Viewer's memory with a band | {_viewer_memory():.0f} MB |")
+
+
+def _viewer_memory() -> float:
+    def is_viewer(process: psutil.Process) -> bool:
+        with suppress(psutil.NoSuchProcess):
+            return "viewer" in " ".join(process.cmdline())
+        return False
+
+    return next(filter(is_viewer, psutil.Process().children())).memory_info().rss / 1e6
 
 
 def _workbench(folder: Path, slide: Slide, pixels: int = 20_000) -> None:
@@ -153,6 +187,7 @@ def main(tiles: int = 64, updates: int = 200, points: int = 1506) -> None:
         with started(folder / "run", tiles * SIDE, tiles * SIDE) as journal:
             print(f"| Commit one tile | {_spread(_fill(journal, tiles))} |")
             _view(journal, tiles, updates)
+        _bands(folder / "bands", tiles)
         across = min(tiles, 6)
         _workbench(folder / "bench", Slide(tiles_x=across, tiles_y=4, side=SIDE, points=points))
         for output in ("map.png", "map.ome.tif", "map.parquet"):

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ..spectra.arrays import Array
+from ..spectra.arrays import Array, Indices
 from ..spectra.errors import SpectideError
 from ..spectra.spectra import Spectra
 from ..spectra.status import Status
 from .dataset import Dataset, dataset
+from .examples import Examples
 from .fitting import fit, rehearse
 from .folds import held_out_folds
 from .freezing import freeze
@@ -21,6 +22,7 @@ from .region_scores import RegionScore
 from .validation import HeldOut, hold_out, summary
 
 LEAST_PIXELS = 10  # of a class
+FOLD_PIXELS, FOLD_PIXELS_EACH = 2000, 200
 ONE_SLIDE = (
     "Expect less on another patient's slide. A tissue that was not drawn may be taken for one "
     "that was."
@@ -56,7 +58,7 @@ def train_by_region(
         fitted = fit(recipe, data.examples)
         data = data.leaving_out(fitted.left_out)
         examples, threshold = data.examples, recipe.threshold
-        folds = held_out_folds(examples)
+        folds = [(_thinned(rows, examples), test) for rows, test in held_out_folds(examples)]
         held = hold_out(recipe, examples, folds, lambda: None)
         temperature = held.temperature(examples, threshold, without=np.empty(0, np.intp))
         held = held.at(temperature, threshold)
@@ -78,6 +80,15 @@ def _check_classes(drawn: list[str], meta: pd.DataFrame) -> None:
                 f"{name} has {count} pixels that show a sample, and needs {LEAST_PIXELS}. Draw "
                 "more, or delete the class: bare substrate needs none, and is marked empty."
             )
+
+
+def _thinned(rows: Indices, data: Examples) -> Indices:
+    """Neighbouring pixels say much the same, so a fold learns from a sample of each class."""
+    order, kept = np.random.default_rng(data.seed).permutation(rows), []
+    for label in range(data.classes):
+        own = order[data.labels[order] == label]
+        kept.append(own[: max(len(own) * FOLD_PIXELS // len(rows), FOLD_PIXELS_EACH)])
+    return np.sort(np.concatenate(kept))
 
 
 def _second_half(meta: pd.DataFrame) -> Array:

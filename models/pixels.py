@@ -39,17 +39,21 @@ def usual_steps(spectra: Spectra, components: int) -> list[dict[str, Any]]:
 def has_sample(spectra: Spectra) -> Array:
     """False for bare substrate and dead pixels, which once normalised would bend every fit."""
     low, high = useful_range(spectra.axis, spectra.kind, spectra.unit)
-    points = (spectra.axis >= low) & (spectra.axis <= high)
-    values = spectra.values[:, points]
+    points = np.flatnonzero((spectra.axis >= low) & (spectra.axis <= high))
+    values = spectra.values[:, points[0] : points[-1] + 1]
     if spectra.kind == "transmittance":
         values = absorbance_from(values, spectra.percent)
     good = np.isfinite(values).all(axis=1) & (values != values[:, :1]).any(axis=1)
     values = np.where(good[:, None], values, 0).astype(np.float64)
-    if points.sum() >= LEAST_POINTS:
+    if len(points) >= LEAST_POINTS:
         baseline = np.linalg.qr(polynomials(spectra.axis[points], 2))[0]
         values -= values @ baseline @ baseline.T
-        good &= values.std(axis=1) > ABOVE_NOISE * np.diff(values).std(axis=1) / np.sqrt(2)
+        good &= _lengths(values) > ABOVE_NOISE * _lengths(np.diff(values)) / np.sqrt(2)
     if good.any():
-        strength = np.linalg.norm(values, axis=1)
+        strength = _lengths(values)
         good &= strength > FAINT * np.quantile(strength[good], 0.95)
     return np.asarray(good)
+
+
+def _lengths(rows: Array) -> Array:
+    return np.asarray(np.sqrt(np.vecdot(rows, rows)))

@@ -35,7 +35,9 @@ export function showAlerts(state = latest, phase = state.phase) {
 
 function question({ key, text, choices }) {
   const buttons = choices.map((answer) => button(answer, { question: key, answer }));
-  return banner("error", "The run needs a hand.", text, buttons);
+  const typed = element("input", { ariaLabel: "Your answer", placeholder: "Type, then press Enter" });
+  typed.dataset.question = key;
+  return banner("error", "The run needs a hand.", text, buttons.length ? buttons : [typed]);
 }
 
 function banner(className, title, text, buttons) {
@@ -58,5 +60,8 @@ byId("alerts").onclick = ({ target: { dataset } }) => {
   if (dataset.dismiss) sessionStorage.setItem(KEY, dataset.dismiss);
   if (dataset.close) refusal = "";
   showAlerts();
+};
+byId("alerts").onkeydown = ({ key, target }) => {
+  if (key === "Enter" && target.matches("input")) order({ do: "answer", ...target.dataset, answer: target.value });
 };
 byId("pause").onclick = ({ target }) => order({ do: target.value });
