@@ -12,6 +12,7 @@ from .steps.bands import polynomials
 FINGERPRINT = (950.0, 1800.0)
 LEAST_POINTS = 20
 ABOVE_NOISE = 1.5  # bands against the noise from point to point; white noise has 1
+NORMAL_MEDIAN = 0.6745  # of the size of normal noise, in standard deviations
 FAINT = 0.1  # of the bands of the strongest twentieth of the pixels
 
 
@@ -48,11 +49,19 @@ def has_sample(spectra: Spectra) -> Array:
     if len(points) >= LEAST_POINTS:
         baseline = np.linalg.qr(polynomials(spectra.axis[points], 2))[0]
         values -= values @ baseline @ baseline.T
-        good &= _lengths(values) > ABOVE_NOISE * _lengths(np.diff(values)) / np.sqrt(2)
+        good &= _lengths(values) > ABOVE_NOISE * _noise(values, spectra.kind)
     if good.any():
         strength = _lengths(values)
         good &= strength > FAINT * np.quantile(strength[good], 0.95)
     return np.asarray(good)
+
+
+def _noise(rows: Array, kind: str) -> Array:
+    """The length that noise alone would have. Raman and NMR peaks may be one point wide."""
+    steps = np.diff(rows) / np.sqrt(2)
+    if kind != "intensity":
+        return _lengths(steps)
+    return np.asarray(np.median(np.abs(steps), axis=1) / NORMAL_MEDIAN * np.sqrt(rows.shape[1]))
 
 
 def _lengths(rows: Array) -> Array:

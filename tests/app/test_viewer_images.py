@@ -80,3 +80,16 @@ def test_a_slow_tile_comes_in_parts_and_a_lost_file_is_named(layers, tmp_path, m
     assert whole
     assert "slide_0000_0000.dmd" in problem
     assert layer.scale(ScaleQuery(key, BAND))["high"] > 1
+
+
+@pytest.mark.parametrize("finite", [0, 1])
+def test_a_map_with_one_finite_pixel_or_none_is_drawn(tmp_path, finite):
+    cube = np.full_like(CUBE[:16, :16], np.nan)
+    cube[3, :finite] = CUBE[3, :finite]
+    write_mosaic(tmp_path / "tiles", cube, 16)
+    classify_inputs([tmp_path / "tiles"], small_model(), tmp_path / "run", workers=1)
+    with JournalReader(tmp_path / "run") as reader:
+        layer, key = Images(reader), reader.pictures()[0].key
+        scale = layer.scale(ScaleQuery(key, ratio=True))
+        query = ImageQuery(key, 0, 0, 0, *map(scale.get, ("band", "over", "low", "high", "floor")))
+        assert np.count_nonzero(pixels(layer.tile(query)[0])[..., 3]) == finite

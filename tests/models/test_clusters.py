@@ -66,6 +66,13 @@ def test_fuzzy_memberships_are_where_scikit_fuzzy_settles(slide):
     np.testing.assert_allclose(ours, theirs, atol=2e-3)
 
 
+@pytest.mark.parametrize("name", ["ftir_collagen", "raman_chondro_map", "nmr_brain_rat"])
+def test_real_spectra_are_not_taken_for_substrate(samples, name):
+    kind = "absorbance" if name.startswith("ftir") else "intensity"
+    spectra = spectide.read(samples / "labelled" / f"{name}.csv", kind=kind)
+    assert (spectide.cluster(spectra, 3).predict(spectra).label != "").mean() > 0.95
+
+
 def test_what_cannot_be_clustered_is_refused(slide):
     spectra, truth = slide
     with pytest.raises(spectide.SpectideError, match="show a sample"):

@@ -52,7 +52,7 @@ export class Training {
     this.#shown = digest;
     const model = trained.find((each) => each.digest === digest);
     byId("scores").replaceChildren(...(model ? this.#scores(model) : [note(state.models[digest]?.join(", ") ?? "")]));
-    if (this.#chosen) byId("scores").firstChild.scrollIntoView({ block: "nearest" });
+    if (this.#chosen) byId("model-panel").scrollIntoView({ block: "nearest" });
   }
 
   #scores({ scores, names, classes, colours, warnings, method }) {
