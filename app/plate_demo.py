@@ -14,7 +14,7 @@ from .pipeline import Settings
 from .plate_run import run_plates
 from .plate_simulation import PlateSimulation, simulated_plates
 
-USUAL_SPEED = 500  # a night's three plates in about a minute
+USUAL_SPEED = 700  # a night's three plates in about a minute
 
 
 def run_plate_demo(

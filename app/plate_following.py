@@ -101,7 +101,7 @@ class _Plates:
             if value:
                 opened.journal.remember(key, value)
         wells = PlateTables(self._folder).wells
-        self.namer.samples = {well["source"]: well["sample"] for well in wells}
+        self.namer.holders = {w["source"]: (w["sample"], w["file"]) for w in wells if w["file"]}
         if self.map or wells:
             self._oversight.call_wells(self.map, self._model)
 

@@ -97,7 +97,7 @@ class PlateTables:
         import pandas as pd
 
         frame = pd.DataFrame(getattr(self, name), columns=COLUMNS[name])
-        types = {"confidence": float, "value": float, "passed": "boolean", "time": float}
+        types: Row = {"confidence": float, "value": float, "passed": "boolean", "time": float}
         frame = frame.astype({key: kind for key, kind in types.items() if key in frame})
         if "time" in frame:
             frame["time"] = pd.to_datetime(frame["time"], unit="s", utc=True).dt.round("ms")

@@ -23,7 +23,7 @@ class WellNamer:
         self, plate_map: PlateMap | None, pattern: str | None, stale_minutes: float = STALE_MINUTES
     ) -> None:
         self._map, self._pattern, self._stale_minutes = plate_map, pattern, stale_minutes
-        self.samples: dict[str, str] = {}  # the name of the sample in each well
+        self.holders: dict[str, tuple[str, str]] = {}  # of each well, its sample's name and file
         self.unnamed_plate: str | None = None  # the one plate that a map without names is for
 
     def identify(self, block: Block) -> Block | Unusable:
@@ -36,7 +36,8 @@ class WellNamer:
         if not (facts.get("well") or self._map or self._pattern):
             return block
         try:
-            source, labels = self._place(locate(path, facts.get("well"), self._pattern), facts)
+            place = locate(path, facts.get("well"), self._pattern)
+            source, labels = self._place(place, (facts.get("sample", ""), block.source))
         except SpectideError as error:
             message = str(error) if str(path) in str(error) else f"{path}: {error}"
             return Unusable(block, message)
@@ -44,8 +45,7 @@ class WellNamer:
         labels |= {"file": block.source, "flag": "; ".join(str(flag) for flag in flags if flag)}
         return block.labelled(source, labels | {"sample": facts.get("sample", "")})
 
-    def _place(self, place: Place, facts: dict[str, Any]) -> tuple[str, Labels]:
-        sample = facts.get("sample", "")
+    def _place(self, place: Place, sample: tuple[str, str]) -> tuple[str, Labels]:
         if self._map is None:
             return self._place_by_sample(place, sample)
         plate = self._map.plate_named(place.plate)
@@ -62,19 +62,34 @@ class WellNamer:
                 "where a file's path names its plate."
             )
         source, entry = source_of(plate, place.well), self._map.find(plate, place.well)
+        self._require_free(source, sample)
         labels: Labels = {"plate": plate, "well": place.well, "role": "sample"}
         labels |= labels_of(entry) if entry else {"flag": "not in the plate map"}
         return source, labels | {"plate": plate or place.plate}
 
-    def _place_by_sample(self, place: Place, sample: str) -> tuple[str, Labels]:
+    def _place_by_sample(self, place: Place, sample: tuple[str, str]) -> tuple[str, Labels]:
         """Another sample in the same well is another plate, saved to the same folder."""
         plate, number = place.plate, 1
-        while self.samples.setdefault(source_of(plate, place.well), sample) != sample:
-            if self._pattern and "{plate}" in self._pattern:
-                break
+        if self._pattern and "{plate}" in self._pattern:
+            self._require_free(source_of(plate, place.well), sample)
+        while not self._claim(source_of(plate, place.well), sample):
             number += 1
             plate = f"{place.plate} ({number})"
         return source_of(plate, place.well), {"plate": plate, "well": place.well, "role": "sample"}
+
+    def _claim(self, source: str, sample: tuple[str, str]) -> bool:
+        """A well stays with its sample's name, or with its file if that is renamed inside."""
+        name, file = self.holders.get(source, sample)
+        if fits := sample[0] == name or sample[1] == file:
+            self.holders[source] = sample
+        return fits
+
+    def _require_free(self, source: str, sample: tuple[str, str]) -> None:
+        if not self._claim(source, sample):
+            raise SpectideError(
+                f"it is of another sample than {self.holders[source][1]}, yet both are well "
+                f"{source}. Give each plate a folder of its own, or use --plate-pattern."
+            )
 
 
 def _background_age(facts: dict[str, Any]) -> float:

@@ -9,6 +9,7 @@ from .reading_options import KindOption, UnitOption
 from .run_options import (
     Keys,
     Listen,
+    Metrics,
     ModelFile,
     PlateMapFile,
     PlatePattern,
@@ -27,6 +28,7 @@ def classify(
     workers: Workers = None,
     listen: Listen = None,
     keys: Keys = None,
+    metrics: Metrics = None,
     plate_map: PlateMapFile = None,
     plate_pattern: PlatePattern = None,
     stale_minutes: StaleMinutes = 60,
@@ -35,7 +37,9 @@ def classify(
     from ..pipeline import Settings, classify_inputs
     from ..plate_following import follow
 
-    settings = Settings(kind=kind, unit=unit, workers=workers, listen=listen, keys=keys)
+    settings = Settings(
+        kind=kind, unit=unit, workers=workers, listen=listen, keys=keys, metrics=metrics
+    )
     status = follow(
         lambda hooks: classify_inputs(inputs, model, output, settings, hooks),
         output,

@@ -34,20 +34,19 @@ def demo(
 ) -> None:
     """Watch a simulated tissue section, or a stack of plates, being measured and classified.
 
-    Unless --speed is given, plates run at 500 times real time.
+    Unless --speed is given, plates run at 700 times real time.
     """
+    from ..pipeline import Settings
+
+    settings = Settings(headless=headless, workers=workers, port=port, browser=browser)
     if what == "plate":
-        from ..pipeline import Settings
         from ..plate_demo import run_plate_demo
 
         source = context.get_parameter_source("speed")
         given = speed if source and source.name != "DEFAULT" else None
-        settings = Settings(headless=headless, workers=workers, port=port, browser=browser)
         raise typer.Exit(run_plate_demo(output, plates, seed, given, settings))
     from ..slide_demo import run_slide_demo
 
     slide = slide_from(seed, tiles, side, points)
-    outcome = run_slide_demo(
-        slide, output, speed, headless=headless, workers=workers, port=port, browser=browser
-    )
+    outcome = run_slide_demo(slide, output, speed, settings)
     raise typer.Exit(outcome.exit_status)

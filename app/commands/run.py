@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .run_options import Browser, Headless, Keys, Listen, Port, Workers
+from .run_options import Browser, Headless, Keys, Listen, Metrics, Port, Workers
 
 
 def run(
@@ -30,6 +30,7 @@ def run(
     workers: Workers = None,
     listen: Listen = None,
     keys: Keys = None,
+    metrics: Metrics = None,
     port: Port = 0,
     browser: Browser = True,
 ) -> None:
@@ -49,7 +50,13 @@ def run(
             "Give it as the run printed it, as in 1:held.", param_hint="--answer"
         )
     settings = Settings(
-        workers=workers, listen=listen, keys=keys, headless=headless, port=port, browser=browser
+        workers=workers,
+        listen=listen,
+        keys=keys,
+        metrics=metrics,
+        headless=headless,
+        port=port,
+        browser=browser,
     )
     given = (key, choice) if answer else None
     raise typer.Exit(

@@ -30,6 +30,13 @@ Listen = Annotated[
     ),
 ]
 Keys = Annotated[Path | None, Option(metavar="DIR", help="The folder made by `spectide keys`.")]
+Metrics = Annotated[
+    str | None,
+    Option(
+        metavar="[HOST:]PORT",
+        help="Serve /health and Prometheus /metrics. A port alone is loopback.",
+    ),
+]
 Headless = Annotated[bool, Option("--headless", help="Serve no viewer, and exit when done.")]
 Port = Annotated[int, Option(min=0, max=65535, help="The viewer's port; 0 is any free one.")]
 Browser = Annotated[bool, Option(help="Open the viewer in a browser.")]

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ import spectide
 from benchmarks.soak import soak
 from spectide.acquisition.rig import load_rig
 from spectide.acquisition.simulator.faults import Fault, Faults
+from spectide.acquisition.simulator.opus_file import opus_file
 from spectide.acquisition.simulator.spotted import BloodPlates
 from spectide.app.alarms import Watchdog
 from spectide.app.instrument_lock import Instruments
@@ -41,13 +43,13 @@ def test_a_night_with_a_missed_grip_and_a_failed_control(tmp_path, cli, inbox):
     plates = BloodPlates(0, 2, 96, wrong_controls=(2,))
     faults, run = Faults([Fault("missed_grip", "arm")]), tmp_path / "run"
     with simulated_plates(tmp_path / "rig", plates, model=blood_model(), faults=faults) as sim:
-        sim.plate_map.write_text(sim.plate_map.read_text().replace("P0001", "=<b>x</b>"))
+        sim.plate_map.write_text(sim.plate_map.read_text().replace("P0002", "=<b>x</b>"))
         sim.rig.write_text(f'{sim.rig.read_text()}\n[alarms]\nnotify = ["{inbox[0]}"]\n')
         command = ("run", sim.rig, "-o", run, "--headless", "--workers", 1)
         assert "Stack exactly 2 plates" in cli(*command, "--dry-run").stdout
         with Instruments(load_rig(sim.rig)).held():
             assert "Another Spectide is driving" in cli(*command, status=2, **ALONE).stderr
-        assert not (run.exists() or sim.cell.arm.commands or sim.cell.opus.commands)
+        assert not any([run.exists(), sim.cell.arm.commands, sim.cell.opus.commands])
         assert "--answer 1:empty" in cli(*command, status=1, **ALONE).stderr
         cli(*command, "--answer", "1:empty", status=1, **ALONE)
     subjects = [message["title"].split(": ")[1] for message in inbox[1]]
@@ -77,10 +79,22 @@ def test_a_call_follows_its_wells_revisions_and_controls(tmp_path, cli):
     cli("watch", lab.spectra, "-o", run, *first, "--workers", 1, status=0)
     before, wells = spectide.open_run(run).patients(), spectide.open_run(run).wells()
     assert (before["status"] == "called").sum() >= 4
-    for control in ("cancer pool", "healthy pool"):
-        for path in wells.query(f"patient == '{control}'")["path"]:
-            with open(path, "r+b") as file:  # noqa: PTH123
-                file.truncate(600)
+
+    def measure_again(name, like):
+        old, new = (wells[wells["patient"] == patient] for patient in (name, like))
+        for well, path, other in zip(old["well"], old["path"], new["path"], strict=False):
+            spectrum = spectide.read(other)
+            sample = spectide.read(path).meta["sample"][0]
+            content = opus_file(spectrum.axis, spectrum.values[0], sample, well=well)
+            Path(path).with_suffix(".1").write_bytes(content)
+
+    cancer, healthy = (
+        before.query(f"call == '{c}'")["patient"].iloc[0] for c in ("cancer", "healthy")
+    )
+    measure_again(cancer, like=healthy)
+    cli("classify", lab.spectra, "-o", run, "--workers", 1)
+    assert spectide.open_run(run).patients().set_index("patient")["call"][cancer] == "healthy"
+    measure_again("cancer pool", like="healthy pool")
     cli("classify", lab.spectra, "-o", run, "--workers", 1, status=1)
     assert set(spectide.open_run(run).patients()["status"]) == {"withheld"}
 
@@ -88,7 +102,7 @@ def test_a_call_follows_its_wells_revisions_and_controls(tmp_path, cli):
 def test_real_hts_xt_files_land_in_their_wells_once(tmp_path, cli, samples):
     folder = tmp_path / "2023_3_16"
     folder.mkdir()
-    names = {"617262_1TP_C-1_A5.0": "A05", "629266_1TP_A-1_C1.0": "C01", "issue81_A1.1.0": "D09"}
+    names = {"617262_1TP_C-1_A5.0": "A05", "test_spectra.0": "B05", "issue81_A1.1.0": "D09"}
     for name in names:
         shutil.copy(samples / "files" / "opus" / name, folder)
     shutil.copy(folder / "617262_1TP_C-1_A5.0", folder / "617262_1TP_C-1_A5.1")
