@@ -20,8 +20,9 @@ from ..spectra.block import (
 from ..spectra.errors import SpectideError
 from ..spectra.formats.agilent import FileSet, extent, position
 from ..spectra.formats.agilent_header import Header, read_header
-from ..spectra.formats.agilent_tile import PREAMBLE, is_signed, tile_shape, wrong_size
+from ..spectra.formats.agilent_tile import PREAMBLE, check_side, is_signed, tile_shape, wrong_size
 from ..spectra.spectra import WAVENUMBER
+from .agilent_dates import doubt, left_out, left_over
 from .agilent_map import Map, Succession, identity_of
 from .sightings import Sighting, source_name
 
@@ -37,7 +38,8 @@ class AgilentFollower:
     def __init__(self, name: str, base: Path, past: Past) -> None:
         self.due = inf
         self._memo_key, self._base = f"agilent {name}", base
-        self._arrived = past.revisions
+        self._arrived, self._memos = past.revisions, past.memos
+        self._sources: set[str] = set()
         memo = past.memos.get(self._memo_key)
         self._map = msgspec.json.decode(memo, type=Map) if memo else None
         self._files = FileSet()
@@ -60,6 +62,17 @@ class AgilentFollower:
     def forget(self, path: Path) -> None:
         self._files.remove(path)
         self._seen.pop(path, None)
+
+    def retire(self) -> bool:
+        """Once its files have all left a whole map, only its memo is kept, to save memory."""
+        if self._seen or (self._map and any(self._map.gaps(self._arrived))):
+            return False
+        if current := self._map:
+            taken = [each for source in self._sources for each in self._arrived.pop(source, [])]
+            dates = [Stamp.at("", revision).modified_ns for revision in taken]
+            current.header_came_last |= min(dates, default=inf) < current.header_ns
+            self._memos[self._memo_key] = self._memo().value
+        return True
 
     def review(self, now: float) -> Iterator[Finding]:
         self.due = inf
@@ -88,8 +101,15 @@ class AgilentFollower:
         yield from self.review(inf)
         if self.due < inf:
             yield from self.review(inf)
-        if self._map:
-            yield from self._map.gaps(self._arrived)
+        if current := self._map:
+            yield from current.gaps(self._arrived)
+            own = [
+                self._seen[path].stamp
+                for path in self._files.tiles.values()
+                if current.left_behind.get(path.name) != self._seen[path].stamp.revision
+            ]
+            if warning := doubt(current.key, own, current.header_ns):
+                yield warning
         elif self._files.header and not self._files.tiles:
             yield Remark(str(self._files.no_tiles()), "error")
 
@@ -142,14 +162,17 @@ class AgilentFollower:
             return
         paths = list(self._files.tiles.values())
         new = Map(source_name(min(paths), self._base), identity, stamp.modified_ns)
+        tiles = [self._seen[path].stamp for path in paths]
         if old:
-            tiles = [self._seen[path].stamp for path in paths]
             succession = Succession(old, stamp, tiles, self._arrived)
             if alike and not succession.has_begun():
                 return
             new.number = old.number + bool(old.side)
             yield from self._hand_over(old, new, tiles, succession)
             yield from old.gaps(self._arrived)
+        elif stale := left_over(tiles, stamp.modified_ns):
+            new.left_behind = {Path(tile.path).name: tile.revision for tile in stale}
+            yield left_out(new.key, stale)
         self._map, self._pending, self._refused = new, set(paths), set()
         yield self._memo()
 
@@ -184,6 +207,8 @@ class AgilentFollower:
             shape = tile_shape(path, header.points)
             if shape.side < current.side:
                 raise wrong_size(path, stamp.size, header.points, current.side)
+            if not shape.stated and shape.side != current.side:
+                check_side(path, shape.side)
         except (SpectideError, OSError) as error:
             yield from self._review_unfinished(path, header, str(error), now)
             return
@@ -195,6 +220,7 @@ class AgilentFollower:
             data = BandMajor(
                 stamp.path, PREAMBLE, plane, True, axis, header.kind, WAVENUMBER, header.percent
             )
+            self._sources.add(source)
             self._arrived.setdefault(source, []).append(stamp.revision)
             place = current.place(position(path))
             yield Block(source, stamp.revision, stamp.written, data, place, (stamp,))

@@ -24,6 +24,7 @@ class Map(Struct):
     down: int = 0
     across: int = 0
     left_behind: dict[str, str] = {}  # revisions of the files of earlier acquisitions, by name
+    header_came_last: bool = False  # noted when its tiles' revisions are forgotten
 
     @property
     def key(self) -> str:
@@ -84,7 +85,7 @@ class Succession:
             ]
             for tile in tiles
         }
-        self._header_came_last = any(
+        self._header_came_last = current.header_came_last or any(
             taken.modified_ns < current.header_ns for each in self._taken.values() for taken in each
         )
 

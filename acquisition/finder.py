@@ -43,6 +43,8 @@ class Finder:
             self._pending.pop(path, None)
             if follower := self._sets.get(_set_of(path)):
                 follower.forget(path)
+                if follower.retire():
+                    del self._sets[_set_of(path)]
         elif printable(change.path) != change.path:
             if path.suffix.lower() not in IGNORED_SUFFIXES:
                 yield Remark(f"{printable(change.path)} is not valid text. Rename it.", "error")

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from stat import S_ISDIR
 
 from ..spectra.block import Remark, Stamp
 
@@ -60,6 +61,7 @@ class Scanner:
     def __init__(self, root: Path, exclude: Path | None = None) -> None:
         self.root = str(root)
         self.reachable = True
+        self._device: int | None = None
         self._exclude = os.path.realpath(exclude) if exclude else None
         self._folders = {self.root: _Listing()}
         self._real_paths = {os.path.realpath(root): self.root}
@@ -67,7 +69,7 @@ class Scanner:
         self._folder_rota, self._file_rota = _Rota(), _Rota()
 
     def poll(self, *, everything: bool = False) -> Iterator[Change]:
-        if self.reachable != os.path.isdir(self.root):  # noqa: PTH112 (Path's can raise)
+        if self.reachable != self._is_there():
             self.reachable, everything = not self.reachable, True
             if self.reachable:
                 yield Remark(f"{self.root} is back.")
@@ -82,6 +84,17 @@ class Scanner:
         for path in files:
             if path in self._files:
                 yield from self._look_at(path)
+
+    def _is_there(self) -> bool:
+        """A share that is unmounted leaves an empty folder on another device."""
+        try:
+            status = os.stat(self.root)  # noqa: PTH116 (making a Path costs more than the call)
+            if self._device not in (None, status.st_dev) and not any(Path(self.root).iterdir()):
+                return False
+        except OSError:
+            return False
+        self._device = status.st_dev
+        return S_ISDIR(status.st_mode)
 
     def _list(self, folder: str, forced: bool) -> Iterator[Change]:
         listing, now = self._folders[folder], time.monotonic()
@@ -137,5 +150,7 @@ class Scanner:
         if self._files.pop(path, None):
             yield Removed(path)
         if listing := self._folders.pop(path, None):
+            if self._real_paths.get(path) == path:
+                del self._real_paths[path]
             for name in listing.names:
                 yield from self._forget(str(Path(path, name)))

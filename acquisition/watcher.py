@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from math import inf
 from pathlib import Path
 
-from ..spectra.block import Finding, Remark, Stamp
+from ..spectra.block import Finding, Remark, Stamp, Standing
 from ..spectra.formats import agilent
 from ..spectra.formats.detection import Role, file_role
 from .finder import Finder, described_by, is_activity
@@ -24,18 +24,23 @@ def follow_folder(
     exclude: Path | None = None,
     idle_exit: float | None = None,
 ) -> Iterator[Finding | None]:
-    """Ends once `has_finished()`, or when no data file has changed for `idle_exit` seconds."""
+    """Ends once `has_finished()`, or when no data file has changed for `idle_exit` seconds.
+
+    A folder that is out of reach is not idle: the instrument may be writing to it.
+    """
     scanner = Scanner(folder, exclude)
     patience = inf if idle_exit is None else idle_exit
     active_at, usual_cost = time.monotonic(), 0.0
     while True:
         began, finished = time.monotonic(), has_finished()
-        idle = began - active_at >= patience
+        idle, was_reachable = began - active_at >= patience, scanner.reachable
         changes = list(scanner.poll(everything=finished or idle))
         now = time.monotonic()
         for change in changes:
             yield from finder.notice(change, now)
-        if any(map(is_activity, changes)):
+        if scanner.reachable != was_reachable:
+            yield Standing(out_of_reach=was_reachable)
+        if not scanner.reachable or any(map(is_activity, changes)):
             active_at, idle = now, False
         if finished or idle:
             break

@@ -1,6 +1,7 @@
 """A run's progress in the terminal: a live display, or a line now and then in a log."""
 
 import time
+from contextlib import suppress
 from typing import Self
 
 from rich.console import Console
@@ -39,16 +40,16 @@ class Progress:
             self.release_remarks()
         waited = time.monotonic() - self._shown_at
         if self._console.is_terminal and waited >= REDRAW_EVERY:
-            self._live.update(Text(f"{_pace(notice)}\n{describe(counts)}"), refresh=True)
+            self._live.update(Text(f"{pace(notice)}\n{describe(counts)}"), refresh=True)
         elif waited >= LOG_EVERY and notice.blocks > self._logged_blocks:
-            self._console.print(Text(f"{_pace(notice)}; {describe(counts)}"))
+            self._print(Text(f"{pace(notice)}; {describe(counts)}"))
         else:
             return
         self._shown_at, self._logged_blocks = time.monotonic(), notice.blocks
 
     def remark(self, remark: Remark) -> None:
         if self._held is None:
-            self._console.print(Text(remark.message, STYLES[remark.level]))
+            self._print(Text(remark.message, STYLES[remark.level]))
         else:
             self._held.append(remark)
 
@@ -57,6 +58,15 @@ class Progress:
         for remark in held or []:
             self.remark(remark)
 
+    def _print(self, text: Text) -> None:
+        with suppress(OSError):  # the output may go to a file on a full disk
+            self._console.print(text)
+
+
+def say(line: str) -> None:
+    with suppress(OSError):
+        print(line, flush=True)
+
 
 def describe(counts: dict[Status, int]) -> str:
     each = ", ".join(f"{count:,} {status.text}" for status, count in counts.items() if count)
@@ -64,7 +74,7 @@ def describe(counts: dict[Status, int]) -> str:
     return f"{total:,} {'spectrum' if total == 1 else 'spectra'}" + (f": {each}" if each else "")
 
 
-def _pace(notice: Notice) -> str:
+def pace(notice: Notice) -> str:
     latency = "" if notice.latency is None else f", latency {1000 * notice.latency:,.0f} ms"
     behind = f", reclassifying {notice.reclassifying:,}" if notice.reclassifying else ""
     paused = "Paused. " if notice.paused else ""

@@ -7,7 +7,7 @@ import tempfile
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from ..acquisition.simulator.phantom import Slide
 from .simulator_process import MicroscopeProcess
 
 if TYPE_CHECKING:
-    from .pipeline import Outcome
+    from .pipeline import Outcome, Settings
 
 # What is not tissue, what to call it, and the statuses that are right for it.
 OTHER_CONTENTS = {
@@ -27,8 +27,7 @@ OTHER_CONTENTS = {
 }
 
 
-def run_slide_demo(slide: Slide, output: Path | None, speed: float, **watching: Any) -> Outcome:
-    """`watching` goes to `watch_folder`."""
+def run_slide_demo(slide: Slide, output: Path | None, speed: float, settings: Settings) -> Outcome:
     run = (output or Path(tempfile.mkdtemp(prefix="spectide-demo-"), "run")).resolve()
     folder = run.parent / f"{run.name}-slide"
     with ExitStack() as stack:
@@ -40,7 +39,7 @@ def run_slide_demo(slide: Slide, output: Path | None, speed: float, **watching: 
             unless_begun.callback(shutil.rmtree, folder, ignore_errors=True)
         microscope = stack.enter_context(MicroscopeProcess(folder, slide, speed))
         print("Preparing a slide, and a model trained on other simulated patients.", flush=True)
-        from .pipeline import watch_folder  # while the simulator trains
+        from .pipeline import Hooks, watch_folder  # while the simulator trains
 
         def begin() -> None:
             unless_begun.pop_all()
@@ -61,10 +60,9 @@ def run_slide_demo(slide: Slide, output: Path | None, speed: float, **watching: 
             folder / TILES,
             folder / MODEL,
             run,
+            settings,
+            Hooks(ready=begin, done=report),
             finished=microscope.has_ended,
-            on_ready=begin,
-            on_done=report,
-            **watching,
         )
 
 

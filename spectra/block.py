@@ -160,10 +160,11 @@ class Question(Struct, frozen=True):
 
 
 class Standing(Struct, frozen=True):
-    """What a source that drives an instrument is waiting for, if anything."""
+    """What a source is waiting for, if anything."""
 
     paused: bool = False
     question: Question | None = None
+    out_of_reach: bool = False  # its folder
 
 
 class Receipt(Struct, frozen=True):

@@ -24,6 +24,8 @@ from ..spectra.block import (
     Withdrawn,
 )
 from .backlog import Backlog, Task
+from .cluster import Cluster
+from .cluster_crew import ClusterCrew
 from .control import ApplyModel, Command, Control, Steering
 from .crew import Crew, Patience
 from .drift import Drift
@@ -68,7 +70,7 @@ class Coordinator:
         self,
         journal: Journal,
         model: Model | None,
-        pool: WorkerPool,
+        pool: WorkerPool | Cluster,
         observer: Observer | None = None,
         patience: Patience | None = None,
         *,
@@ -80,7 +82,11 @@ class Coordinator:
         self._patience = patience = patience or Patience()
         self._backlog = Backlog(journal.outdated_block)
         self._log = RunLog(journal, observer.remark)
-        self._crew = Crew(pool, self._backlog, self._log, patience, observer.ready, wells)
+        self._crew = (
+            ClusterCrew(pool, self._backlog, self._log, observer.ready)
+            if isinstance(pool, Cluster)
+            else Crew(pool, self._backlog, self._log, patience, observer.ready, wells)
+        )
         self._helm = Helm(self._log, observer.command)
         self._meter = Meter()
         self._drift = Drift()
@@ -260,6 +266,7 @@ class Coordinator:
             finished=finished,
             paused=self._helm.standing.paused or self._helm.holds_workers,
             question=self._helm.standing.question,
+            out_of_reach=self._helm.standing.out_of_reach,
             reclassifying=self._backlog.behind,
             model=self._journal.model,
         )

@@ -12,7 +12,8 @@ from __future__ import annotations
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, Self
@@ -22,12 +23,14 @@ import msgspec
 from ..spectra.block import Block, Labels, Picture, Place
 from ..spectra.errors import SpectideError
 from ..spectra.files import write_whole
+from ..spectra.room import waits_for_room
 from ..spectra.status import Status
 from .journal_entries import Entries, json
 from .journal_format import JOURNAL, SCHEMA, claim, has_tables, lock, model_file, refusing
 from .journal_records import Answer, Result, Verdict
 
 Level = Literal["info", "warning", "error"]
+MOST_REMEMBERED = 20_000  # sources' newest revisions: twice as many as may await an answer
 OUTDATED = "current AND model != ? AND outcome IN ('classified', 'recorded', 'failed')"
 
 
@@ -76,7 +79,7 @@ class Journal:
             self._one, self._insert = self._entries.one, self._entries.insert
             self.model: str = self.recall("model") or ""  # the digest of the model in use
             self._opened_at = self._entries.change
-            self._newest: dict[str, str] = {}
+            self._newest: OrderedDict[str, str] = OrderedDict()
             self._open = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -130,6 +133,7 @@ class Journal:
     def model_path(self, digest: str) -> Path:
         return model_file(self.folder, digest)
 
+    @waits_for_room
     def add_picture(self, picture: Picture) -> None:
         """Announces a picture, or enlarges it. It never shrinks, so no result is cut off."""
         with self._transaction():
@@ -141,6 +145,7 @@ class Journal:
                 (picture.key, picture.name, picture.rows, picture.cols, picture.pixel_um),
             )
 
+    @waits_for_room
     def admit(self, block: Block) -> bool:
         """Whether the block needs classifying. Call it for blocks in the order they are seen.
 
@@ -151,6 +156,9 @@ class Journal:
             known = self._known(block, self.model)
             self._follow_move(block)
         self._newest[block.source] = block.revision
+        self._newest.move_to_end(block.source)
+        if len(self._newest) > MOST_REMEMBERED:
+            self._newest.popitem(last=False)
         if known is None or (known.outcome == "failed" and known.change <= self._opened_at):
             return True
         if not known.current:  # the file is back to what it was
@@ -182,14 +190,16 @@ class Journal:
         text = self._one(query, self.model, source)
         return msgspec.json.decode(text, type=Block) if text else None
 
-    def commit(self, answers: Iterable[Answer]) -> None:
+    @waits_for_room
+    def commit(self, answers: Sequence[Answer]) -> None:
         """Stores all of the answers or none. One that is there already changes nothing."""
         with self._transaction():
             for block, answer in answers:
                 self._store(block, answer)
 
+    @waits_for_room
     def mark_missing(
-        self, items: Iterable[tuple[str, Place | Labels | None]], reason: str = "never arrived"
+        self, items: Sequence[tuple[str, Place | Labels | None]], reason: str = "never arrived"
     ) -> None:
         """Each item is a source and its place, or its metadata, such as plate and well.
 
@@ -197,7 +207,7 @@ class Journal:
         """
         with self._transaction():
             for source, where in items:
-                if not self._is_current(source):
+                if not (self._is_current(source) or self._was_renamed(where)):
                     query = (
                         "SELECT id FROM entries WHERE source = ? AND revision = '' AND model = ?"
                     )
@@ -205,18 +215,21 @@ class Journal:
                     entry = entry or self._entries.add_missing(source, self.model, where, reason)
                     self._entries.make_current(entry, source)
 
-    def withdraw(self, sources: Iterable[str]) -> None:
+    @waits_for_room
+    def withdraw(self, sources: Sequence[str]) -> None:
         if held := list(filter(self._is_current, sources)):
             with self._transaction():
                 for source in held:
                     self._entries.retire(source)
 
+    @waits_for_room
     def event(self, message: str, level: Level = "info", source: str | None = None) -> None:
         with self._transaction():
             self._insert(
                 "INTO events", time=time.time(), level=level, message=message, source=source
             )
 
+    @waits_for_room
     def remember(self, key: str, value: str | float) -> None:
         """Keeps a fact of the whole run, such as the folder that it watches."""
         with self._transaction():
@@ -255,6 +268,7 @@ class Journal:
 
     def _promote(self, entry: int, source: str) -> None:
         self._entries.make_current(entry, source)
+        self._entries.announce_picture(entry)
         self._entries.retire_former_name(entry)
 
     def _known(self, block: Block, model: str) -> _Known | None:
@@ -281,6 +295,10 @@ class Journal:
 
     def _is_current(self, source: str) -> bool:
         return bool(self._one("SELECT 1 FROM entries WHERE source = ? AND current", source))
+
+    def _was_renamed(self, where: Place | Labels | None) -> bool:
+        query = "SELECT NOT announced FROM pictures WHERE key = ?"
+        return isinstance(where, Place) and bool(self._one(query, where.picture))
 
     def _is_newest(self, block: Block, model: str) -> bool:
         current = self._db.execute(

@@ -95,12 +95,16 @@ class Entries:
         ).fetchall():
             if relabelled or not os.path.lexists(path):
                 self.retire(source)
-                self._db.execute(
-                    "UPDATE pictures SET announced = 0 WHERE key = ?1 AND NOT EXISTS (SELECT 1"
-                    " FROM entries WHERE picture = ?1 AND current AND outcome != 'missing')",
-                    (picture,),
-                )
+                self._drop_if_empty(picture)
                 return
+
+    def announce_picture(self, entry: int) -> None:
+        """Again, for a mosaic that has its former name back."""
+        self._db.execute(
+            "UPDATE pictures SET announced = 1 WHERE NOT announced"
+            " AND key = (SELECT picture FROM entries WHERE id = ? AND picture != source)",
+            (entry,),
+        )
 
     def insert(self, into: str, **values: Any) -> int:
         marks = ", ".join("?" * len(values))
@@ -110,6 +114,13 @@ class Entries:
     def one(self, query: str, *parameters: Any) -> Any:
         row = self._db.execute(query, parameters).fetchone()
         return row[0] if row else None
+
+    def _drop_if_empty(self, picture: str | None) -> None:
+        within = "FROM entries WHERE picture = ? AND current"
+        if not self.one(f"SELECT 1 {within} AND outcome != 'missing'", picture):
+            self._db.execute("UPDATE pictures SET announced = 0 WHERE key = ?", (picture,))
+            for (gap,) in self._db.execute(f"SELECT source {within}", (picture,)).fetchall():
+                self.retire(gap)
 
     def _read_fields(self, block: Block, verdict: Result | Recorded) -> dict[str, Any]:
         fields = _uniform(None, None, "") | {"outcome": "recorded", "notes": json(verdict.notes)}

@@ -14,6 +14,7 @@ APPLICATION_ID = int.from_bytes(b"SPTD")
 JOURNAL = "journal.sqlite"
 LOCK = "journal.lock"
 MODELS = "models"
+LOGS = "logs"
 LITTER = {LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}
 ENDING = "ending"  # a key of the table `run`: open, ended or stopped
 OVERVIEW_STEP = 4  # an overview has the pixels whose row and col are multiples of this

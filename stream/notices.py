@@ -24,6 +24,7 @@ class Notice(msgspec.Struct, frozen=True):
     finished: bool = False
     paused: bool = False
     question: Question | None = None  # for the operator; see `control.OperatorAnswer`
+    out_of_reach: bool = False  # the watched folder
     reclassifying: int = 0  # earlier blocks that the model in use has yet to classify
     model: str = ""  # its digest
 

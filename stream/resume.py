@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..spectra.block import Past
 from ..spectra.status import Status
 from .journal import Journal
-from .journal_format import JOURNAL, LOCK, MODELS, connect_to_read, refusing
+from .journal_format import JOURNAL, LOCK, LOGS, MODELS, connect_to_read, refusing
 
 if TYPE_CHECKING:
     from ..models.model import Model
@@ -56,4 +56,5 @@ def discard_new_run(run_folder: Path) -> None:
     with suppress(OSError):
         for name in (f"{JOURNAL}-wal", f"{JOURNAL}-shm", JOURNAL, LOCK):
             (run_folder / name).unlink(missing_ok=True)
+        shutil.rmtree(run_folder / LOGS)
         shutil.rmtree(run_folder / MODELS)

@@ -11,7 +11,7 @@ from ..arrays import Array, Float32
 from ..errors import SpectideError
 from ..spectra import Spectra
 from .agilent_header import Header, read_header
-from .agilent_tile import PREAMBLE, is_signed, tile_shape, wrong_size
+from .agilent_tile import PREAMBLE, check_side, is_signed, tile_shape, wrong_size
 
 OWN_SUFFIXES = frozenset({".dmt", ".dmd", ".drd", ".dms", ".bsp", ".seq"})
 SHARED_SUFFIXES = frozenset({".dat", ".hdr"})  # other formats use these too
@@ -152,11 +152,13 @@ def _is_background(files: FileSet) -> bool:
 
 
 def _common_side(tiles: list[Path], points: int) -> int:
-    sides = {path: tile_shape(path, points).side for path in tiles}
-    side = max(sides.values())
+    shapes = {path: tile_shape(path, points) for path in tiles}
+    side = max(shape.side for shape in shapes.values())
     for path in tiles:
-        if sides[path] != side:
+        if shapes[path].side != side:
             raise wrong_size(path, path.stat().st_size, points, side)
+    if not shapes[tiles[0]].stated:
+        check_side(tiles[0], side)
     return side
 
 

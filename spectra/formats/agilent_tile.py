@@ -10,11 +10,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from ..errors import SpectideError
 
 PREAMBLE = 1020
 SIGNATURE = b"\0rG"
 STATED_SHAPE = struct.Struct("<9xH13xHH")  # points, width, height; zero in some files
+LARGEST_SIDE = 256
+FEWEST_PAIRS, MOST_PAIRS = 64, 2048
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,26 @@ def tile_shape(path: Path, points: int) -> TileShape:
                 "Copy or measure it again."
             )
     return TileShape(side, stated)
+
+
+def check_side(path: Path, side: int) -> None:
+    """Refuses the start of a larger tile, which has the size of a whole one of this side.
+
+    A value is most like the same pixel's in the next band, which lies one true plane further on.
+    """
+    values = np.fromfile(path, "<f4", 4 * LARGEST_SIDE**2, offset=PREAMBLE)
+    values = np.nan_to_num(values, posinf=0, neginf=0).astype(np.float64)
+    for larger in range(side + 1, LARGEST_SIDE + 1):
+        if (pairs := len(values) - larger**2) < FEWEST_PAIRS:
+            return
+        at = np.linspace(0, pairs - 1, min(pairs, MOST_PAIRS)).astype(np.intp)
+        steps = np.abs(values[at + np.array([[side**2], [larger**2]])] - values[at])
+        as_given, as_larger = np.quantile(steps, 0.9, axis=1)
+        if as_larger < as_given / 2:
+            raise SpectideError(
+                f"{path} has the size of {side} × {side} pixels, but its values are laid out as "
+                "the start of a larger tile. It is unfinished; copy or measure it again."
+            )
 
 
 def wrong_size(path: Path, size: int, points: int, side: int) -> SpectideError:

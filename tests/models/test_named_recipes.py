@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import spectide
-from spectide.app.pipeline import classify_inputs
+from spectide.app.pipeline import Settings, classify_inputs
 from spectide.models.recipe import load_recipe
 from spectide.models.recipes.names import named_recipes
 from tests.models.data import tissue
@@ -33,7 +33,9 @@ def test_it_trains_freezes_reloads_and_streams(name, tmp_path):
     table = pd.DataFrame(new.values, columns=[f"{point:g} {new.unit}" for point in new.axis])
     table.to_csv(tmp_path / "new.csv", index=False)
     inputs, run = [tmp_path / "new.csv"], tmp_path / "run"
-    outcome = classify_inputs(inputs, tmp_path / "model.onnx", run, kind=new.kind, workers=1)
+    outcome = classify_inputs(
+        inputs, tmp_path / "model.onnx", run, Settings(kind=new.kind, workers=1)
+    )
     assert outcome.exit_status == 0
     results = spectide.open_run(run).results()
     assert list(results.status) == list(expected.status)
