@@ -23,6 +23,7 @@ from .shelf import Digest, Shelf
 from .trainer import Trainer
 
 MOST_GEOJSON = 16 << 20
+NOT_FOR_SLIDES = ("blood-", "mrs-")
 
 
 class Training(Struct):
@@ -86,7 +87,8 @@ class Teaching:
     def _contents(self) -> dict[str, Any]:
         from ...models.recipes.names import named_recipes
 
-        contents = {"made": self._shelf.all(), "recipes": list(named_recipes())}
+        recipes = [name for name in named_recipes() if not name.startswith(NOT_FOR_SLIDES)]
+        contents = {"made": self._shelf.all(), "recipes": recipes}
         try:
             return contents | {"regions": drawing.listed(self._edits.reader)}
         except SpectideError as error:

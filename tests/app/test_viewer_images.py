@@ -6,7 +6,7 @@ from matplotlib import colormaps
 from PIL import Image
 
 from spectide import SpectideError
-from spectide.app.pipeline import classify_inputs
+from spectide.app.pipeline import Settings, classify_inputs
 from spectide.app.viewer import images, planes
 from spectide.app.viewer.images import ImageQuery, Images, ScaleQuery
 from spectide.spectra.block import Place
@@ -22,7 +22,7 @@ BAND, OTHER = f"{AXIS[20]:.0f}", f"{AXIS[40]:.0f}"
 @pytest.fixture
 def layers(tmp_path):
     write_mosaic(tmp_path / "tiles", CUBE, 16)
-    classify_inputs([tmp_path / "tiles"], small_model(), tmp_path / "run", workers=1)
+    classify_inputs([tmp_path / "tiles"], small_model(), tmp_path / "run", Settings(workers=1))
     with JournalReader(tmp_path / "run") as reader:
         yield Images(reader), reader.pictures()[0].key
 
@@ -87,7 +87,7 @@ def test_a_map_with_one_finite_pixel_or_none_is_drawn(tmp_path, finite):
     cube = np.full_like(CUBE[:16, :16], np.nan)
     cube[3, :finite] = CUBE[3, :finite]
     write_mosaic(tmp_path / "tiles", cube, 16)
-    classify_inputs([tmp_path / "tiles"], small_model(), tmp_path / "run", workers=1)
+    classify_inputs([tmp_path / "tiles"], small_model(), tmp_path / "run", Settings(workers=1))
     with JournalReader(tmp_path / "run") as reader:
         layer, key = Images(reader), reader.pictures()[0].key
         scale = layer.scale(ScaleQuery(key, ratio=True))

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import spectide
 from spectide.acquisition.simulator.phantom import Slide
-from spectide.app.pipeline import classify_inputs
+from spectide.app.pipeline import Settings, classify_inputs
 from tests.agilent_files import write_mosaic
 from tests.live_runs import has_ended, small_model, spectra_of, wait_for
 from tests.live_slide import DRAWN, deepest, draw, on_screen, truth_of, watched
@@ -110,7 +110,7 @@ def test_the_whole_loop_on_a_live_slide_that_starts_with_no_model(tmp_path, visi
 def test_a_finished_run_is_retrained_from_qupaths_regions(tmp_path, visit):
     run, truth = tmp_path / "run", np.arange(48)[None].repeat(32, 0) // 16
     write_mosaic(tmp_path / "tiles", spectra_of(truth), 16)
-    classify_inputs([tmp_path / "tiles"], small_model(), run, workers=1)
+    classify_inputs([tmp_path / "tiles"], small_model(), run, Settings(workers=1))
     features = [
         {
             "type": "Feature",

@@ -6,7 +6,7 @@ import shapely
 from shapely.geometry import shape
 
 import spectide
-from spectide.app.pipeline import classify_inputs
+from spectide.app.pipeline import Settings, classify_inputs
 from spectide.models.by_region import train_by_region
 from spectide.models.recipe import load_recipe
 from spectide.spectra.block import Place
@@ -27,7 +27,7 @@ def box(picture, label, left, top, right, bottom):
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("regions")
     write_mosaic(folder / "tiles", spectra_of(TRUTH), 16)
-    classify_inputs([folder / "tiles"], small_model(), folder / "run", workers=1)
+    classify_inputs([folder / "tiles"], small_model(), folder / "run", Settings(workers=1))
     return folder / "run", spectide.open_run(folder / "run").pictures[0].key
 
 
