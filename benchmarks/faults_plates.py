@@ -44,7 +44,7 @@ def called_plates(folder: Path, plates: int) -> Called:
 def _answers(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     run = open_run(folder)
     wells = run.wells()[["plate", "well", "label", "confidence", "status", "reason"]]
-    return wells, run.patients()[["patient", "label", "confidence", "status"]]
+    return wells, run.patients()[["patient", "call", "confidence", "status"]]
 
 
 class PlateTrial(Trial):

@@ -98,7 +98,7 @@ class SlideTrial(Trial):
         self.measure(1)
         tiles = {name for name in self._written if name.endswith(".dmd")}
         self._await(lambda: self._with_outcome("classified") == tiles, "every tile is classified")
-        self._check(tiles)
+        self.check(tiles)
 
     def finish(self) -> None:
         self.measure(len(self._to_come))
@@ -145,7 +145,7 @@ class SlideTrial(Trial):
         with JournalReader(self.run) as reader:
             return {entry.source for entry in reader.entries() if entry.outcome == outcome}
 
-    def _check(self, tiles: set[str]) -> None:
+    def check(self, tiles: set[str]) -> None:
         run, expected = open_run(self.run), self._slide.results
         found = run.results(probabilities=True).query("status != 'missing'")
         expected = expected[expected["source"].isin(tiles)]

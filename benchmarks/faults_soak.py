@@ -30,14 +30,16 @@ def soak(folder: Path, blocks: int, keep: bool) -> np.ndarray:
     watched, run, slides = folder / "watched", folder / "run", blocks // TILES
     watched.mkdir()
     options = ["-m", slide.model, "-o", run, "--headless", "--workers", 1]
-    samples = []
+    files, samples = sorted(slide.tiles.iterdir()), []  # the header first
     with closing(Command("watch", watched, *options)) as command:
         wait_until(lambda: command.said("Watching"), "the run starts")
         processes = [command.process, *command.helpers(WORKER)]
         with JournalReader(run) as reader:
             done = _Done(reader)
             for number in range(1, slides + 1):
-                shutil.copytree(slide.tiles, watched / str(number))
+                (watched / str(number)).mkdir()
+                for path in files:  # with new dates, or they would be the same files, moved
+                    shutil.copy(path, watched / str(number))
                 sampled = number % (slides // SAMPLES) == 0
                 done.wait_for(TILES * (number if sampled else number - AHEAD))
                 if number > AHEAD and not keep:

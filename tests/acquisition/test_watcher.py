@@ -3,16 +3,29 @@
 import os
 import shutil
 import time
+from itertools import islice
 
 import numpy as np
 import pytest
 
+from spectide import SpectideError, read
 from spectide.acquisition import scanner
 from spectide.acquisition.finder import Finder
 from spectide.acquisition.scanner import Scanner
 from spectide.acquisition.simulator.agilent import Mosaic
+from spectide.acquisition.simulator.phantom import Slide
 from spectide.acquisition.watcher import follow_folder, survey
-from spectide.spectra.block import Block, Memo, Missing, Past, Picture, Remark, Stamp, Unusable
+from spectide.spectra.block import (
+    Block,
+    Memo,
+    Missing,
+    Past,
+    Picture,
+    Remark,
+    Stamp,
+    Standing,
+    Unusable,
+)
 from tests.agilent_files import tile_content, tile_path, write_header, write_mosaic, write_tile
 
 PICTURE = np.random.default_rng(0).uniform(0.1, 1, (8, 8, 6))
@@ -235,3 +248,74 @@ def test_a_poll_looks_at_few_of_many_files_and_at_all_in_turn(tmp_path, monkeypa
     assert len(looked_at) < 50
     changes = [change.path for _ in range(100) for change in folder.poll()]
     assert changes == [str(tmp_path / "1500.0")]
+
+
+def dated(path, seconds):
+    os.utime(path, (seconds + 0.5, seconds + 0.5))
+
+
+def surveyed(folder, header, tiles):
+    write_mosaic(folder, PICTURE, 4)
+    dated(Mosaic(folder, "slide", np.arange(100.0, 106), 2, 2, 4).write_header(), header)
+    for path, seconds in zip(sorted(folder.glob("*.dmd")), tiles, strict=True):
+        dated(path, seconds)
+    return list(survey([folder], Finder(folder, Past())))
+
+
+def test_a_first_look_leaves_out_the_tiles_of_an_aborted_acquisition(tmp_path):
+    found = surveyed(tmp_path, 1000, [1010, 1020, 30, 40])
+    assert sources(found) == ["slide_0000_0000.dmd", "slide_0000_0001.dmd"]
+    assert missing(found) == ["slide_0001_0000.dmd", "slide_0001_0001.dmd"]
+    assert [remark.level for remark in only(Remark, found)] == ["error"]
+
+
+@pytest.mark.parametrize(
+    ("header", "tiles", "warnings"),
+    [
+        (0, [10, 20, 30, 4000], 0),
+        (50, [10, 20, 30, 40], 0),
+        (20.001, [10, 20, 30, 40], 0),  # a copy, in any order
+        (21, [10, 20, 30, 40], 1),
+        (1030, [1010, 1020, 30, 40], 1),  # where headers come last
+    ],
+)
+def test_weaker_signs_of_two_acquisitions_are_a_warning(tmp_path, header, tiles, warnings):
+    found = surveyed(tmp_path, header, tiles)
+    assert len(sources(found)) == 4
+    assert [remark.level for remark in only(Remark, found)] == ["warning"] * warnings
+
+
+@pytest.mark.parametrize("side", [4, 8, 12, 15])
+def test_the_start_of_a_first_tile_that_states_nothing_is_not_a_smaller_tile(tmp_path, side):
+    tile = Slide(tiles_x=1, tiles_y=1, side=16).tile(0, 0).transpose(1, 2, 0)
+    write_header(tmp_path, tile.shape[2])
+    watch, path = Watch(tmp_path), tile_path(tmp_path, 0, 0)
+    path.write_bytes(tile_content(tile)[: 1020 + 4 * tile.shape[2] * side**2])
+    assert not sources(watch.after(5))
+    assert "larger tile" in only(Unusable, watch.after(10))[0].reason
+    with pytest.raises(SpectideError, match="larger tile"):
+        read(path)
+    path.write_bytes(tile_content(tile[:side, :side]))
+    later(path)
+    assert sources(watch.after(5)) == [path.name]
+
+
+def test_a_folder_that_is_away_is_not_idle(tmp_path):
+    folder = tmp_path / "share"
+    source = follow_folder(folder, Finder(folder, Past()), lambda: False, idle_exit=0)
+    assert only(Standing, islice(source, 8)) == [Standing(out_of_reach=True)]
+    write_mosaic(folder, PICTURE, 4)
+    assert len(sources(source)) == 4
+
+
+@pytest.mark.parametrize("header_last", [False, True])
+def test_a_name_is_numbered_on_after_its_mosaic_was_moved_out(tmp_path, header_last):
+    mosaic, watch = Mosaic(tmp_path, "slide", np.arange(100.0, 106), 1, 1, 4), Watch(tmp_path)
+    steps = [mosaic.write_header, lambda: mosaic.write_tile(0, 0, PICTURE[:4, :4].T)]
+    for name in ("slide_0000_0000.dmd", "slide_0000_0000.dmd (2)"):
+        paths = [later(step()) for step in steps[:: -1 if header_last else 1]]
+        assert sources(watch.after(3)) == [name]
+        for path in paths:
+            path.unlink()
+        watch.after(3)
+        assert not watch.past.revisions

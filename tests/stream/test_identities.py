@@ -113,3 +113,14 @@ worker.serve(orders.pop, send, worker.Files())
 """
     said = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert said.split() == ["['H12']", "False"]
+
+
+def test_an_incomplete_mosaic_takes_its_gaps_along_when_it_is_renamed(tmp_path, model):
+    data, run = tmp_path / "data", tmp_path / "run"
+    write_mosaic(data / "a", slide(8, 8), 4, skip=[(1, 1)])
+    for name, following in ("ab", "ba", "ac"):
+        outcome = classify_inputs([data], model, run, ONE)
+        found = spectide.open_run(run)
+        assert [picture.name for picture in found.pictures] == [f"{name}/slide"]
+        assert (outcome.unfinished, found.counts()["missing"], len(found.results())) == (1, 16, 64)
+        (data / name).rename(data / following)
