@@ -123,12 +123,14 @@ def beside(rig: Path, written: str) -> Path:
     return rig.parent / Path(written.replace("\\", "/")).expanduser()
 
 
+def reader_beside(rig: Path, reader: Table) -> Table:
+    local = reader.get("local_output")
+    return reader | ({"local_output": str(beside(rig, local))} if isinstance(local, str) else {})
+
+
 def _plate_rig(path: Path, table: Table) -> PlateRig:
     file = section("", table, _File)
     plates = section("plates", file.plates, Plates)
-    reader = dict(file.reader)
-    if isinstance(local := reader.get("local_output"), str):
-        reader["local_output"] = str(beside(path, local))
     return PlateRig(
         path=path,
         model=beside(path, file.model),
@@ -136,7 +138,7 @@ def _plate_rig(path: Path, table: Table) -> PlateRig:
         clean_run=beside(path, plates.clean_run) if plates.clean_run else None,
         plates=plates,
         alarms=section("alarms", file.alarms, Alarms),
-        reader=reader,
+        reader=reader_beside(path, file.reader),
         tray=file.tray,
         loader=file.loader,
         barcode=file.barcode,

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
+from ..acquisition.mapping.rig import MapRig
 from ..acquisition.plates.log import logged
 from ..acquisition.rig import PlateRig, Table
 from ..spectra.errors import SpectideError
@@ -17,8 +18,11 @@ LAST_RUN = "last-run.txt"
 
 
 class Instruments:
-    def __init__(self, rig: PlateRig) -> None:
-        addresses = {"reader": _address(rig.reader), "loader": _address(rig.loader)}
+    def __init__(self, rig: PlateRig | MapRig) -> None:
+        mover = {"stage": rig.stage} if isinstance(rig, MapRig) else {"loader": rig.loader}
+        addresses = {
+            role: _address(table) for role, table in {"reader": rig.reader, **mover}.items()
+        }
         self._folders = {role: _folder(at) for role, at in addresses.items() if at is not None}
         self._note = self._folders["reader"] / LAST_RUN
         self._output = str(rig.reader.get("output"))

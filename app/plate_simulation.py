@@ -167,11 +167,16 @@ def serve_rig(
 ) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with simulated_plates(folder, plates, model=model, speed=speed, faults=faults, arm=arm) as sim:
-        print(f'The rig is listening. Drive it with: spectide run "{sim.rig}" -o RUN')
+        serve(sim.rig)
+
+
+def serve(rig: Path) -> None:
+    """Returns on Ctrl-C."""
+    with suppress(KeyboardInterrupt):
+        print(f'The rig is listening. Drive it with: spectide run "{rig}" -o RUN')
         print("Press Ctrl-C to end the simulation.", flush=True)
-        with suppress(KeyboardInterrupt):
-            while True:
-                time.sleep(60)
+        while True:
+            time.sleep(60)
 
 
 def write_plates(folder: Path, plates: Plates, model: Path | None, speed: float) -> None:

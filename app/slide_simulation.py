@@ -1,11 +1,14 @@
 """The simulated microscope, with a model trained for it on other patients."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..acquisition.simulator.folder import MODEL
-from ..acquisition.simulator.microscope import Microscope
+from ..acquisition.simulator.microscope import Microscope, Vendor
 from ..acquisition.simulator.phantom import Slide
+
+if TYPE_CHECKING:
+    from ..models.model import Model
 
 SMOOTHING_WIDTH = 18  # cm-1
 COLOURS = {
@@ -34,16 +37,16 @@ def slide_recipe(slide: Slide) -> dict[str, Any]:
     }
 
 
-def set_up_microscope(folder: Path, slide: Slide) -> Microscope:
+def set_up_microscope(folder: Path, slide: Slide, vendor: Vendor = "agilent") -> Microscope:
     """Everything but the tiles is in `folder` when this returns."""
-    microscope = Microscope(folder, slide)
-    microscope.folder.write_once(MODEL, lambda path: _train(slide, path))
+    microscope = Microscope(folder, slide, vendor)
+    microscope.folder.write_once(MODEL, lambda path: slide_model(slide).save(path))
     microscope.set_up()
     return microscope
 
 
-def _train(slide: Slide, path: Path) -> None:
+def slide_model(slide: Slide) -> "Model":
     from ..models.training import train  # slow to import, and a resumed simulation has its model
 
     spectra = slide.training_spectra()
-    train(spectra, slide_recipe(slide), label="label", group="patient", validate=False).save(path)
+    return train(spectra, slide_recipe(slide), label="label", group="patient", validate=False)

@@ -10,6 +10,7 @@ from .app.plate_simulation import (
     simulated_opus_lab,
     simulated_plates,
 )
+from .app.stage_simulation import simulated_stage
 
 __all__ = [
     "BloodPlates",
@@ -21,5 +22,6 @@ __all__ = [
     "recorded_plates",
     "simulated_opus_lab",
     "simulated_plates",
+    "simulated_stage",
     "simulated_workcell",
 ]

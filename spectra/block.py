@@ -108,6 +108,7 @@ class Block(Struct, frozen=True):
     place: Place | None = None
     stamps: tuple[Stamp, ...] = ()  # an answer counts only if these still hold after the read
     meta: Labels = {}  # for each of its result's rows, in place of what the file says
+    inferred: bool = False  # its place was not measured, and its data are a neighbour's
 
     def labelled(self, source: str, meta: Labels) -> Self:
         """Other metadata make another revision, so that a corrected plate map takes effect."""

@@ -249,6 +249,8 @@ class Coordinator:
         self._journal.commit(answers)
         self._observer.committed(answers)
         for (block, verdict), is_live in batch:
+            if block.inferred:
+                continue
             self._meter.record(block, len(verdict) if isinstance(verdict, Result) else 0, is_live)
             if is_live and isinstance(verdict, Result):
                 for warning in self._drift.warnings(verdict):

@@ -31,6 +31,8 @@ class Entries:
         fields: dict[str, Any] = {"path": block.data.path, "written": block.written}
         if isinstance(verdict, Result | Recorded):
             fields |= self._read_fields(block, verdict)
+            if block.inferred:
+                fields |= {"inferred": 1, "status_counts": json([0] * len(Status))}
             meta = verdict.meta if isinstance(verdict, Result) else {}
             if place is None and (grid := verdict.grid):
                 place, pixels = Place(block.source, 0, 0, grid.rows, grid.cols), grid.pixels

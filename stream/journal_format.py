@@ -17,6 +17,7 @@ MODELS = "models"
 LOGS = "logs"
 LITTER = {LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}
 ENDING = "ending"  # a key of the table `run`: open, ended or stopped
+MAP_GRID = "map grid"  # another: the points of a run that drives a stage
 OVERVIEW_STEP = 4  # an overview has the pixels whose row and col are multiples of this
 
 SCHEMA = f"""
@@ -41,6 +42,7 @@ CREATE TABLE entries (
     reason TEXT NOT NULL, notes TEXT NOT NULL,
     path TEXT, digest TEXT, digest_offset INTEGER, digest_length INTEGER,
     written REAL, committed REAL NOT NULL,
+    inferred INTEGER NOT NULL DEFAULT 0,  -- not measured: it has a neighbour's answer
     UNIQUE (source, revision, model)
 );
 CREATE UNIQUE INDEX one_current ON entries (source) WHERE current;

@@ -40,6 +40,7 @@ class Entry(Struct, frozen=True):
     digest_length: int | None
     written: float | None
     committed: float
+    inferred: bool  # it has a neighbour's answer, which counts for its class and for no status
     status_counts: list[int]
     class_counts: list[int]
     notes: list[str]

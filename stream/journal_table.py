@@ -12,6 +12,8 @@ import pandas as pd
 
 from ..spectra.arrays import Array
 from ..spectra.status import Status
+from .inferred import INFERRED, inferred_reason
+from .journal_format import MAP_GRID
 from .journal_pixels import BLANKS
 from .journal_reader import Entry, JournalReader
 from .journal_records import DTYPES, probabilities
@@ -19,7 +21,7 @@ from .maps import Legend
 from .plate_tables import LABELLED, PlateTables
 
 PLACES = ("row", "col", "x", "y", "plate", "well")
-ANSWERS = ("label", "confidence", "status", "reason", "model")
+ANSWERS = ("label", "confidence", "status", "reason", "inferred", "model")
 HISTORY = ("revision", "current", "committed")
 OURS = {"source", "picture", "spectrum", *ANSWERS, *HISTORY}
 
@@ -44,6 +46,7 @@ class ResultTable:
         self._legend = Legend(reader.models())
         self._pictures = {picture.key: picture.name for picture in reader.pictures()}
         self._probabilities = [f"p_{name}" for name in self._legend.classes if probabilities]
+        self._infers = reader.recall(MAP_GRID) is not None
         self._own = self._own_columns()
         wells = PlateTables(reader.folder).wells if "well" in self._own else []
         self._wells = {well["source"]: well for well in wells}
@@ -74,6 +77,8 @@ class ResultTable:
         places = [self._positions(entry) for entry in entries]
         columns |= self._metadata(entries, places)
         columns |= self._answers(entries)
+        if self._infers:
+            columns["inferred"] = np.repeat([entry.inferred for entry in entries], sizes) > 0
         columns["model"] = each([entry.model for entry in entries])
         columns |= self._class_probabilities(entries)
         if self._history:
@@ -189,6 +194,11 @@ class ResultTable:
                 part = self._reader.arrays(entry, names)
                 part["class_index"] = self._legend.indices[entry.model][part["class_index"]]
                 texts = self._legend.models[entry.model].reasons
+                if entry.inferred:
+                    texts = (inferred_reason(part["status"][0]),)
+                    part["reason"] = np.zeros(entry.spectra, DTYPES["reason"])
+                    part["status"] = np.full(entry.spectra, len(Status))
+                    part["confidence"] = np.full(entry.spectra, np.nan)
             else:
                 blanks = {**BLANKS, "status": entry.status}
                 part = {name: np.full(entry.spectra, blanks[name], DTYPES[name]) for name in names}
@@ -203,7 +213,7 @@ class ResultTable:
         return {
             "label": _text([*self._legend.classes, ""], whole("class_index", np.int16)),
             "confidence": whole("confidence", np.float32),
-            "status": _text([status.text for status in Status], whole("status", np.uint8)),
+            "status": _text([*(each.text for each in Status), INFERRED], whole("status", np.uint8)),
             "reason": _text(list(reasons), whole("reason", np.int32)),
         }
 
@@ -213,7 +223,7 @@ class ResultTable:
         shape = len(self._probabilities), sum(entry.spectra for entry in entries)
         planes, start = np.full(shape, np.nan, np.float32), 0
         for entry in entries:
-            if entry.outcome == "classified":
+            if entry.outcome == "classified" and not entry.inferred:
                 stored = self._reader.arrays(entry, ["probability"])["probability"]
                 where = self._legend.indices[entry.model][:-1], slice(start, start + entry.spectra)
                 planes[where] = probabilities(stored).reshape(-1, entry.spectra)

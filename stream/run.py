@@ -12,6 +12,7 @@ import pandas as pd
 from ..spectra.block import Picture
 from ..spectra.errors import SpectideError
 from ..spectra.status import Status
+from .inferred import INFERRED, count_inferred
 from .journal_reader import Event, JournalReader
 from .journal_table import ResultTable
 from .maps import Legend
@@ -72,10 +73,12 @@ class Run:
             return Legend(reader.models()).classes
 
     def counts(self) -> dict[str, int]:
-        """Current results by status."""
+        """Current results by status, and the `inferred` pixels if there are any."""
         with JournalReader(self.folder) as reader:
             entries = reader.entries()
-        return {status.text: sum(e.status_counts[status] for e in entries) for status in Status}
+        counts = {status.text: sum(e.status_counts[status] for e in entries) for status in Status}
+        inferred = count_inferred(entries)
+        return counts | ({INFERRED: inferred} if inferred else {})
 
     def sources(self, *, history: bool = False) -> pd.DataFrame:
         """A row per tile or file: what became of it, its digest, and how it was converted."""

@@ -18,7 +18,8 @@ Limits = tuple[float, float]
 
 
 def readable(entries: Iterable[Entry]) -> list[Entry]:
-    return [entry for entry in entries if entry.outcome in ("classified", "recorded")]
+    """An inferred pixel has no spectrum of its own."""
+    return [e for e in entries if e.outcome in ("classified", "recorded") and not e.inferred]
 
 
 def bands_within(reader: JournalReader, entry: Entry, limits: Limits | None) -> Indices | None:

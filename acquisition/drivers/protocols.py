@@ -1,4 +1,4 @@
-"""What a plate run needs of its devices.
+"""What a run needs of its devices.
 
 A driver connects on first use and serves one thread. Every failure is a `DeviceError`.
 """
@@ -12,6 +12,8 @@ from msgspec import Meta, Struct
 
 Seconds = Annotated[float, Meta(gt=0, le=86400)]
 Port = Annotated[int, Meta(ge=1, le=65535)]
+Micrometres = Annotated[float, Meta(ge=-1e7, le=1e7)]
+Position = tuple[Micrometres, Micrometres]
 ArmEvent = Literal["homing", "fingers moving", "holding", "empty"]
 
 
@@ -58,6 +60,15 @@ class Tray(Device, Protocol):
     def load(self) -> None: ...
 
     def move_to(self, well: str) -> None: ...
+
+
+@runtime_checkable
+class Stage(Device, Protocol):
+    def check(self, target: Position) -> None:
+        """Refuses a place beyond the travel limits, without connecting."""
+
+    def move_to(self, target: Position) -> None:
+        """Returns once the stage rests there. It is safe to repeat after a lost reply."""
 
 
 @runtime_checkable

@@ -13,12 +13,14 @@ from .manual import ManualBarcodeReader, ManualLoader
 from .opus import Opus
 from .pf400 import PF400
 from .platecrane import PlateCrane
-from .protocols import BarcodeReader, Loader, Reader, Tray
+from .protocols import BarcodeReader, Loader, Reader, Stage, Tray
+from .tango import Tango
 
 Table = Mapping[str, Any]
 BUILT_IN: dict[str, dict[str, Any]] = {
     "reader": {"opus": Opus},
     "tray": {"hts-xt": HtsXt},
+    "stage": {"tango": Tango},
     "loader": {"platecrane": PlateCrane, "pf400": PF400, "manual": ManualLoader},
     "barcode": {"keyence": Keyence, "manual": ManualBarcodeReader},
 }
@@ -32,6 +34,11 @@ def make_reader(table: Table) -> Reader:
 def make_tray(table: Table, reader: Reader) -> Tray:
     tray: Tray = _make("tray", Tray, table, reader)
     return tray
+
+
+def make_stage(table: Table) -> Stage:
+    stage: Stage = _make("stage", Stage, table)
+    return stage
 
 
 def make_loader(table: Table) -> Loader:

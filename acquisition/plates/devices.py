@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ...spectra.errors import SpectideError
 from ..drivers import registry
 from ..drivers.protocols import BarcodeReader, Device, Loader, Reader, Tray
+from ..driving import require_ready
 from ..rig import PlateRig
 
 
@@ -39,9 +40,7 @@ class Devices:
 
     def require_ready(self) -> None:
         """An arm that is not homed or not at its safe position is the runner's to deal with."""
-        for device in filter(None, [self.reader, self.tray, self.barcode]):
-            if not (health := device.status()).ready:
-                raise SpectideError(f"Nothing has moved, as a device is not ready. {health.detail}")
+        require_ready(filter(None, [self.reader, self.tray, self.barcode]))
 
     def close(self) -> None:
         for device in self.all():

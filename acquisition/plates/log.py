@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from ...spectra.block import Question
 from ...spectra.errors import SpectideError
+from ...spectra.room import waits_for_room
 from ..drivers.protocols import Spot
 
 ACTIONS = "actions.sqlite"
@@ -59,7 +60,7 @@ class ActionLog:
     """What a method has returned from survives a power cut. For one thread at a time."""
 
     def __init__(self, folder: Path) -> None:
-        self._path = folder / ACTIONS
+        self.folder, self._path = folder, folder / ACTIONS
         try:
             self._db = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
             self._db.executescript(SCHEMA)
@@ -84,6 +85,7 @@ class ActionLog:
         query = "INSERT OR REPLACE INTO scans VALUES (?, ?, ?, ?, ?, ?, ?)"
         self._all(query, *msgspec.structs.astuple(scan))
 
+    @waits_for_room
     def _all(self, query: str, *parameters: object) -> list[Any]:
         try:
             return self._db.execute(query, parameters).fetchall()

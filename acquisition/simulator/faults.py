@@ -10,7 +10,7 @@ from ...spectra.errors import SpectideError
 from ...spectra.sheets import is_number, to_number
 
 Kind = Literal["lost", "late", "garbled", "silent", "missed_grip", "unread"]
-DeviceName = Literal["opus", "arm", "barcode"]
+DeviceName = Literal["opus", "arm", "barcode", "stage"]
 ON_THE_WIRE: tuple[Kind, ...] = ("lost", "late", "garbled", "silent")
 
 

@@ -1,4 +1,4 @@
-"""OPUS with an HTS-XT, as its clients see it."""
+"""OPUS with an HTS-XT or a microscope, as its clients see it."""
 
 import itertools
 import re
@@ -6,10 +6,10 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from ...spectra.spectra import Spectra
-from .deck import CollisionError, Deck
+from .deck import CollisionError
 from .faults import Faults
 from .opus_file import opus_file
 from .wire import Clock, Device, Receive, Send
@@ -34,6 +34,14 @@ class Measurement:
 SpectrumOf = Callable[[Measurement], Spectra]
 
 
+class Holder(Protocol):
+    """What carries the samples: a plate rig's deck, or a microscope's stage."""
+
+    def in_beam(self) -> tuple[str, str] | None: ...
+
+    def move_tray(self, target: tuple[int, int]) -> None: ...
+
+
 class OpusSimulator(Device):
     """It writes only inside `output`, whatever a command asks."""
 
@@ -41,9 +49,10 @@ class OpusSimulator(Device):
     encoding = "cp1252"
 
     def __init__(
-        self, deck: Deck, faults: Faults, clock: Clock, output: Path, spectrum_of: SpectrumOf
+        self, deck: Holder, faults: Faults, clock: Clock, output: Path, spectrum_of: SpectrumOf
     ) -> None:
-        super().__init__(deck, faults, clock)
+        super().__init__(faults, clock)
+        self.deck = deck
         self.output, self.spectrum_of = output.resolve(), spectrum_of
         self.diagnosis = 0
         self.measurements: list[Measurement] = []

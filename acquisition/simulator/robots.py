@@ -15,7 +15,8 @@ class ArmSimulator(Device):
     home: Joints = (0, 0, 0, 0)
 
     def __init__(self, deck: Deck, faults: Faults, clock: Clock) -> None:
-        super().__init__(deck, faults, clock)
+        super().__init__(faults, clock)
+        self.deck = deck
         self.homed = False
         deck.arm = self.home
 
@@ -139,6 +140,10 @@ class PF400Simulator(ArmSimulator):
 class KeyenceSimulator(Device):
     name = "barcode"
     command_end = b"\r"
+
+    def __init__(self, deck: Deck, faults: Faults, clock: Clock) -> None:
+        super().__init__(faults, clock)
+        self.deck = deck
 
     def answer(self, command: str) -> str:
         if command == "RMOTOR":

@@ -9,7 +9,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from .deck import Deck
 from .faults import ON_THE_WIRE, DeviceName, Faults, Kind
 
 POLL_S = 0.02
@@ -38,8 +37,8 @@ class Device(ABC):
     encoding = "latin-1"
     echoes = False
 
-    def __init__(self, deck: Deck, faults: Faults, clock: Clock) -> None:
-        self.deck, self.faults, self.clock = deck, faults, clock
+    def __init__(self, faults: Faults, clock: Clock) -> None:
+        self.faults, self.clock = faults, clock
         self.commands: list[str] = []
         self._one_at_a_time = threading.Lock()
 

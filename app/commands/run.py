@@ -9,7 +9,7 @@ from .run_options import Browser, Headless, Keys, Listen, Metrics, Port, Workers
 
 
 def run(
-    rig: Annotated[Path, typer.Argument(help="The rig file, which names the devices and plates.")],
+    rig: Annotated[Path, typer.Argument(help="The rig file, which names the devices and work.")],
     output: Annotated[
         Path | None,
         typer.Option(
@@ -34,13 +34,19 @@ def run(
     port: Port = 0,
     browser: Browser = True,
 ) -> None:
-    """Drive the robot and the spectrometer through a stack of plates."""
-    from ...acquisition.rig import load_rig
-    from .. import plate_run
+    """Drive the instrument: through a stack of plates, or over a map."""
+    from ...acquisition.mapping.rig import MapRig, load_any_rig
+    from .. import map_run, plate_run
     from ..pipeline import Settings
 
+    loaded = load_any_rig(rig)
+    if clean and isinstance(loaded, MapRig):
+        raise typer.BadParameter("It is for plates, and this rig maps.", param_hint="--clean")
     if dry_run:
-        plate_run.dry_run(load_rig(rig), output, clean)
+        if isinstance(loaded, MapRig):
+            map_run.dry_run(loaded, output)
+        else:
+            plate_run.dry_run(loaded, output, clean)
         return
     if output is None:
         raise typer.BadParameter("Name a folder for the results.", param_hint="--output")
@@ -59,6 +65,6 @@ def run(
         browser=browser,
     )
     given = (key, choice) if answer else None
-    raise typer.Exit(
-        plate_run.run_plates(load_rig(rig), output, settings, answer=given, clean=clean)
-    )
+    if isinstance(loaded, MapRig):
+        raise typer.Exit(map_run.run_map(loaded, output, settings, answer=given))
+    raise typer.Exit(plate_run.run_plates(loaded, output, settings, answer=given, clean=clean))

@@ -1,5 +1,6 @@
 """`spectide simulate`."""
 
+import signal
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -19,17 +20,19 @@ def slide(
     tiles: Tiles = TILES,
     side: Side = SIDE,
     points: Points = POINTS,
+    vendor: Annotated[
+        Literal["agilent", "bruker"], typer.Option(help="A mosaic's tiles, or one OPUS 3D file.")
+    ] = "agilent",
 ) -> None:
-    """Measure a simulated tissue section as an Agilent mosaic, tile by tile."""
+    """Measure a simulated tissue section with an imaging microscope, tile by tile."""
     from ...acquisition.simulator.folder import MODEL
     from ..slide_simulation import set_up_microscope
 
-    microscope = set_up_microscope(output, slide_from(seed, tiles, side, points))
+    microscope = set_up_microscope(output, slide_from(seed, tiles, side, points), vendor)
     mosaic = microscope.mosaic
     count = mosaic.tiles_x * mosaic.tiles_y
-    typer.echo(
-        f"Writing {count} simulated tiles, {count * mosaic.tile_bytes / 1e6:,.1f} MB in all."
-    )
+    size = microscope.image.size if microscope.image else count * mosaic.tile_bytes
+    typer.echo(f"Writing {count} simulated tiles, {size / 1e6:,.1f} MB in all.")
     typer.echo(f'Follow them with: spectide watch "{mosaic.folder}" -m "{output / MODEL}" -o RUN')
     typer.echo(f"{sum(1 for _ in microscope.scan(speed))} tiles are in {mosaic.folder}.")
 
@@ -87,3 +90,46 @@ def plates(
         serve_rig(
             output, source, model, speed, Faults(rates=rates_from(fault or ()), seed=seed), arm
         )
+
+
+@simulate.command()
+def stage(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
+    rows: Annotated[int, typer.Option(min=1, max=1000, help="Points down the map.")] = 24,
+    cols: Annotated[int, typer.Option(min=1, max=1000, help="Points across the map.")] = 32,
+    step: Annotated[int, typer.Option(min=1, max=80, help="Between points, in µm.")] = 10,
+    adaptive: Annotated[
+        bool, typer.Option("--adaptive", help="Write a rig file that asks for an adaptive map.")
+    ] = False,
+    seed: Seed = 0,
+    speed: Speed = 1,
+    fault: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KIND=RATE",
+            help="A chance per command of lost, late, garbled or silent. May be repeated.",
+        ),
+    ] = None,
+    model: Annotated[
+        Path | None, typer.Option("--model", "-m", help="Your own model, in place of a new one.")
+    ] = None,
+) -> None:
+    """Play a point-mapping microscope until interrupted, with a tissue section on its stage."""
+    from ...acquisition.simulator.faults import Faults, rates_from
+    from ..plate_simulation import serve
+    from ..stage_simulation import simulated_stage
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    faults = Faults(rates=rates_from(fault or ()), seed=seed)
+    with simulated_stage(
+        output,
+        rows,
+        cols,
+        step=step,
+        seed=seed,
+        adaptive=adaptive,
+        model=model,
+        speed=speed,
+        faults=faults,
+    ) as simulation:
+        serve(simulation.rig)

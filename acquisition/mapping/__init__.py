@@ -1,0 +1,1 @@
+"""Point mapping: a spectrometer and a motorised stage, one spectrum at a time."""
