@@ -44,7 +44,9 @@ def tile(labels, row=0, col=0, *, picture="slide", revision="1", confidence=0.9,
     source = f"{picture}_{row}_{col}"
     block = Block(source, revision, 1000.0, WholeFile(f"{source}.dmd"), place)
     answers = prediction(labels, confidence, model)
-    return block, Result.of(answers, model.digest, Digest("xxh3_128:0f", 1020, 64))
+    # Equal dates and digests in two pictures would mean one tile, renamed.
+    digest = "xxh3_128:0f" if picture == "slide" else f"xxh3_128:{picture.encode().hex()}"
+    return block, Result.of(answers, model.digest, Digest(digest, 1020, 64))
 
 
 def file(name, labels, meta=None, *, revision="1", model=MODEL, **details):
