@@ -112,7 +112,7 @@ def test_real_hts_xt_files_land_in_their_wells_once(tmp_path, cli, samples):
     model = spectide.train(training, recipe, label="label", group=None, validate=False)
     model.save(tmp_path / "m.onnx")
     options = ("-m", tmp_path / "m.onnx", "--headless", "--idle-exit", 0, "--workers", 1)
-    cli("watch", folder, "-o", tmp_path / "run", *options)
+    cli("watch", folder, "-o", tmp_path / "run", *options, status=1)  # B05 is reflectance
     results = spectide.open_run(tmp_path / "run").results()
     assert list(results["well"]) == list(names.values())
     assert list(results["source"]) == ["617262_1TP_C-1_A5.1", *list(names)[1:]]
