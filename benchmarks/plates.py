@@ -23,7 +23,11 @@ def main(wells: int = 384) -> None:
             )
         run = open_run(folder)
         sources = run.sources(history=True)
+        # At this speed the first wells come before the workers have started, unlike a real rig's.
+        started = sources["committed"].min()
+        sources = sources[sources["written"] > started]
         last_well = run.wells().groupby("patient")["time"].max()
+        last_well = last_well[last_well > started]
         calls = run.patients().set_index("patient")["time"]
         delays = {
             "A well's file to its verdict": sources["committed"] - sources["written"],
@@ -31,6 +35,8 @@ def main(wells: int = 384) -> None:
         }
     print("| Simulated plate | Count | Median | 99th percentile |\n|---|---|---|---|")
     for name, delay in delays.items():
+        if delay.empty:
+            sys.exit("The plate ended before the workers had started. Use more wells.")
         median, high = np.percentile(delay.dt.total_seconds() * 1000, [50, 99])
         print(f"| {name} | {len(delay)} | {median:.0f} ms | {high:.0f} ms |")
 
