@@ -1,6 +1,8 @@
 """A run's progress in the terminal: a live display, or a line now and then in a log."""
 
 import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Self
 
@@ -18,7 +20,11 @@ STYLES = {"info": "dim", "warning": "yellow", "error": "red"}
 
 
 class Progress:
-    """`hold_remarks` keeps them until there is a result, so that a refusal is one message."""
+    """`hold_remarks` keeps them until there is a result, so that a refusal is one message.
+
+    While it is entered, a thread does the writing: a terminal may block for as long as text in it
+    is selected, and the run must not wait for that.
+    """
 
     def __init__(self, *, hold_remarks: bool = False) -> None:
         self._held: list[Remark] | None = [] if hold_remarks else None
@@ -26,21 +32,30 @@ class Progress:
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._shown_at = time.monotonic()
         self._logged_blocks = 0
+        self._writer: ThreadPoolExecutor | None = None
+        self._written: Future[None] | None = None
 
     def __enter__(self) -> Self:
         if self._console.is_terminal:
             self._live.start()
+        self._writer = ThreadPoolExecutor(1)
         return self
 
     def __exit__(self, *_: object) -> None:
+        writer, self._writer = self._writer, None
+        if writer:
+            writer.shutdown()
         self._live.stop()
 
     def show(self, notice: Notice, counts: dict[Status, int]) -> None:
         if notice.spectra:
             self.release_remarks()
+        if self._written and not self._written.done():
+            return
         waited = time.monotonic() - self._shown_at
         if self._console.is_terminal and waited >= REDRAW_EVERY:
-            self._live.update(Text(f"{pace(notice)}\n{describe(counts)}"), refresh=True)
+            figures = Text(f"{pace(notice)}\n{describe(counts)}")
+            self._write(lambda: self._live.update(figures, refresh=True))
         elif waited >= LOG_EVERY and notice.blocks > self._logged_blocks:
             self._print(Text(f"{pace(notice)}; {describe(counts)}"))
         else:
@@ -59,8 +74,17 @@ class Progress:
             self.remark(remark)
 
     def _print(self, text: Text) -> None:
-        with suppress(OSError):  # the output may go to a file on a full disk
-            self._console.print(text)
+        self._write(lambda: self._console.print(text))
+
+    def _write(self, write: Callable[[], None]) -> None:
+        def attempt() -> None:
+            with suppress(OSError):  # the output may go to a file on a full disk
+                write()
+
+        if writer := self._writer:
+            self._written = writer.submit(attempt)
+        else:
+            attempt()
 
 
 def say(line: str) -> None:

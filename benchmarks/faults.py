@@ -27,7 +27,7 @@ ANYWHERE = {
     "second_on_same_run": 1,
     "ctrl_c": 1,
 }
-LOCAL = ANYWHERE | {"kill_while_resuming": 1, "freeze_worker_for_good": 1}
+LOCAL = ANYWHERE | {"kill_while_resuming": 1, "freeze_worker_for_good": 1, "ctrl_c_on_full_disk": 1}
 LINK = {"cut_link": 5, "delay_link": 3, "silence_link": 1, "kill_worker_host": 1}
 PLANS = {  # how often each fault strikes in one run
     "slide": LOCAL | {"take_folder_away": 4, "crashing_block": 1},

@@ -47,6 +47,11 @@ def _answers(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     return wells, run.patients()[["patient", "call", "confidence", "status"]]
 
 
+def _require_equal(found: pd.DataFrame, expected: pd.DataFrame, what: str) -> None:
+    ours, theirs = (set(frame.to_csv().splitlines()) for frame in (found, expected))
+    require(ours == theirs, f"the {what} equal an undisturbed run's: {sorted(ours ^ theirs)[:6]}")
+
+
 class PlateTrial(Trial):
     def __init__(self, folder: Path, seed: int, mount: bool, called: Called) -> None:
         super().__init__(folder, seed, mount)
@@ -78,11 +83,11 @@ class PlateTrial(Trial):
         before = self._entries()
         self._await(lambda: self._entries() > before, "the run measures on")
         self._check_raw_files()
-        wells, _ = _answers(self.run)
-        done = wells["status"] == "ok"
-        require(
-            wells[done].equals(self._called.wells[done]), "the wells equal an undisturbed run's"
-        )
+        wells, patients = _answers(self.run)
+        done, called = wells["label"] != "", patients["status"] == "called"
+        _require_equal(wells[done], self._called.wells[done], "wells")
+        _require_equal(patients[called], self._called.patients[called], "calls")
+        require(open_run(self.run).sources()["path"].dropna().is_unique, "no scan counts twice")
 
     def finish(self) -> None:
         self._cell.opus.clock.speed = 0
@@ -91,8 +96,8 @@ class PlateTrial(Trial):
         audit(self._simulation, self.run, tally := Tally())
         require(not tally.problems, f"the audit finds nothing, but: {tally.problems}")
         wells, patients = _answers(self.run)
-        require(wells.equals(self._called.wells), "the wells equal an undisturbed run's")
-        require(patients.equals(self._called.patients), "the calls equal an undisturbed run's")
+        _require_equal(wells, self._called.wells, "wells")
+        _require_equal(patients, self._called.patients, "calls")
         measured = len(self._cell.opus.measurements)
         self.check_next_run(self.arguments())
         require(len(self._cell.opus.measurements) == measured, "the next run measures nothing")

@@ -112,14 +112,19 @@ class Trial(ABC):
         return worker is not None
 
     def fill_disk(self) -> bool:
-        """SQLite may have room left in its own files, so it counts only if the run had to wait."""
-        run, before, began = self.spectide, self.spectide.said(FULL), time.monotonic()
-        with self.disk.full(run.process):
-            self.keep_busy_until(
-                lambda: run.said(FULL) > before or time.monotonic() > began + 5, "time passes"
-            )
+        with self.disk.full(self.spectide.process):
+            had_to_wait = self._runs_out_of_room()
             time.sleep(self.chance.uniform(0, 0.6))
-        return run.said(FULL) > before
+        return had_to_wait
+
+    def ctrl_c_on_full_disk(self) -> bool:
+        with self.disk.full(self.spectide.process):
+            if not self._runs_out_of_room():
+                return False
+            self.spectide.press_ctrl_c()
+            require(self.spectide.ended(30) == 2, "Ctrl-C on a full disk ends with status 2")
+        self.start()
+        return True
 
     def second_on_same_run(self) -> bool:
         return self.is_refused(self.arguments())
@@ -152,6 +157,14 @@ class Trial(ABC):
         before = open_run(self.run).sources(history=True)
         require(self.command(*arguments).ended() == 0, "the next run ends with status 0")
         require(open_run(self.run).sources(history=True).equals(before), "it repeats nothing")
+
+    def _runs_out_of_room(self) -> bool:
+        """It may not, as SQLite writes over the old pages of its log first."""
+        run, before, began = self.spectide, self.spectide.said(FULL), time.monotonic()
+        self.keep_busy_until(
+            lambda: run.said(FULL) > before or time.monotonic() > began + 5, "time passes"
+        )
+        return run.said(FULL) > before
 
     def _kill(self, command: Command) -> None:
         with suppress(psutil.NoSuchProcess):

@@ -86,7 +86,8 @@ class Control:
 
     def __exit__(self, *_: object) -> None:
         self.listener.close(linger_ms=200)
-        self._path.unlink(missing_ok=True)
+        with suppress(OSError):  # Windows refuses while a viewer reads it; a stale one is harmless
+            self._path.unlink()
 
 
 def send(run_folder: Path, command: Command) -> None:

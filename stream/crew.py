@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 MOST_DEATHS = 3  # of workers on one block, or in a row while starting
 MOST_LOSSES = 10  # of remote workers on one block; most such losses are the network's doing
 BEAT_EVERY = 0.5
+LONGEST_TURN = 5.0  # seconds
 SLOW = 5000  # spectra a second; a tile of 128 × 128 then takes over three seconds
 
 
@@ -71,6 +72,7 @@ class Crew:
         self._pace_is_judged = False
         self._failed_starts = 0
         self._next_beat = 0.0
+        self._tended_at = time.monotonic()
 
     @property
     def ready(self) -> int:
@@ -116,6 +118,7 @@ class Crew:
         return sent
 
     def tend(self) -> None:
+        self._discount_absence()
         if beat := time.monotonic() >= self._next_beat:
             self._next_beat = time.monotonic() + BEAT_EVERY
         for worker in list(self._pool.workers.values()):
@@ -123,6 +126,14 @@ class Crew:
                 self._pool.send(worker, Beat())
             if fault := self._fault_of(worker):
                 self._dismiss(worker, fault)
+
+    def _discount_absence(self) -> None:
+        """Time for which the coordinator was held up, as by a full disk, is no worker's fault."""
+        now = time.monotonic()
+        absence, self._tended_at = now - self._tended_at, now
+        if absence > LONGEST_TURN:
+            for worker in self._pool.workers.values():
+                worker.busy_since = worker.heard_at = now
 
     def _assign(self, worker: Worker, task: Task) -> None:
         if not worker.tasks:

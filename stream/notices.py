@@ -1,5 +1,6 @@
 """Telling viewers that a run has changed. A notice may be lost: the journal has the facts."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -43,7 +44,8 @@ class Publisher:
 
     def close(self) -> None:
         self._listener.close(linger_ms=200)
-        self._path.unlink(missing_ok=True)
+        with suppress(OSError):  # Windows refuses while a viewer reads it; a stale one is harmless
+            self._path.unlink()
 
     def __enter__(self) -> Self:
         return self

@@ -56,5 +56,5 @@ def discard_new_run(run_folder: Path) -> None:
     with suppress(OSError):
         for name in (f"{JOURNAL}-wal", f"{JOURNAL}-shm", JOURNAL, LOCK):
             (run_folder / name).unlink(missing_ok=True)
-        shutil.rmtree(run_folder / LOGS)
+        shutil.rmtree(run_folder / LOGS, ignore_errors=True)
         shutil.rmtree(run_folder / MODELS)

@@ -32,7 +32,7 @@ def serve(receive: Callable[[], ToWorker], send: Callable[[Message], None], file
         if isinstance(message, UseModel):
             model = _prepare(message)
             classifier = BlockClassifier(model, files)
-            send(Ready(message.digest, CREDIT, _rate(model) if model else None))
+            send(Ready(message.digest, CREDIT, probe_rate(model) if model else None))
         elif isinstance(message, Work):
             send(classifier.answer(message))
 
@@ -74,7 +74,7 @@ def _prepare(order: UseModel) -> Model | None:
     return load_model(order.content, threads=1)
 
 
-def _rate(model: Model) -> float:
+def probe_rate(model: Model) -> float:
     """Spectra a second, on growing batches of the model's own probes."""
     probes = np.frombuffer(model.card.probes.spectra, "<f4").reshape(-1, len(model.axis))
     binding = model.bind(model.axis, model.card.kind, model.card.axis.unit)

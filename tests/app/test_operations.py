@@ -1,9 +1,11 @@
 """The log, /health and /metrics of a headless run."""
 
+import io
 import json
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from urllib.error import HTTPError
 from urllib.request import urlopen
@@ -14,6 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import spectide
 from spectide.app import health, log_file
 from spectide.app.metrics import serving_metrics
+from spectide.app.progress import Progress
 from spectide.spectra.block import Question, Remark
 from spectide.stream.notices import Notice
 from tests.agilent_files import write_mosaic
@@ -101,3 +104,18 @@ def test_the_log_rotates_and_keeps_the_error_that_ended_the_run(tmp_path, monkey
     text = files[1].read_text("utf-8") + files[0].read_text("utf-8")
     assert "INFO Probe 299 µm 100%s\n    ERROR forged" in text
     assert text.endswith("ZeroDivisionError\n")
+
+
+def test_a_terminal_that_blocks_holds_up_nothing_and_loses_no_message(monkeypatch):
+    class Selected(io.StringIO):
+        def write(self, text):
+            assert released.wait(30)
+            return super().write(text)
+
+    released, terminal = threading.Event(), Selected()
+    monkeypatch.setattr(sys, "stderr", terminal)
+    with Progress() as progress:
+        progress.remark(Remark("first"))
+        progress.remark(Remark("second"))
+        released.set()
+    assert terminal.getvalue().split() == ["first", "second"]

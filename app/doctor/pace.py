@@ -1,0 +1,27 @@
+"""Whether a model classifies as fast as the instrument measures."""
+
+from pathlib import Path
+
+from ...models.model import load_model
+from ...spectra.errors import SpectideError
+from ...stream.crew import SLOW
+from ...stream.processes import default_workers
+from ...stream.worker import probe_rate
+from .findings import Finding
+
+
+def check_pace(path: Path, needed: float | None) -> Finding:
+    """Without `needed`, against an imaging detector, or one well a second for patients."""
+    try:
+        model = load_model(path, threads=1)
+    except SpectideError as error:
+        return Finding("Model", str(error), "Name a model that `spectide train` made.")
+    if needed is None:
+        needed = 1 if model.patients else SLOW
+    workers = default_workers()
+    rate = workers * max(probe_rate(model) for _ in range(3))
+    text = (
+        f"{workers} workers classify about {rate:,.0f} spectra a second, and {needed:,.5g} arrive"
+    )
+    remedy = "Add workers, here or on other hosts, or leave out slow steps such as ME-EMSC."
+    return Finding("Pace", text, remedy if rate < needed else "")
