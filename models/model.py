@@ -20,9 +20,11 @@ from .patients.calls import Call, Wells, call_patient
 from .patients.stage import patient_stage
 from .prediction import Prediction
 from .probes import replay_probes
+from .runtime.guard import check_nodes
 from .runtime.onnx_messages import ModelProto
 from .runtime.program import Program
 from .runtime.protos import ANSWERS, refuse_outside_data
+from .soundness import check_answers, check_card, check_codes, check_declared, refusing_damage
 
 
 class Model:
@@ -33,7 +35,7 @@ class Model:
         self._threads = threads
         try:
             proto = ModelProto.FromString(content)
-        except DecodeError:
+        except (DecodeError, UnicodeDecodeError):
             raise SpectideError("it is not an ONNX file, or it is cut short.") from None
         self.card = _card(proto)
         self.classes = list(self.card.classes)
@@ -43,14 +45,16 @@ class Model:
         self._graph = proto.graph
         self._program = lru_cache(maxsize=None)(self._make_program)
         self._binding = lru_cache(maxsize=32)(self._make_binding)
-        try:
+        with refusing_damage("it"):
             refuse_outside_data(proto.graph)
-            replay_probes(self._program(ANSWERS), self.card.probes)
-        except SpectideError:
-            raise
-        except Exception as error:  # onnxruntime's errors share no other base
-            raise SpectideError(f"it is damaged and cannot be run ({error}).") from error
-        self.patients = patient_stage(self)
+            check_nodes(proto.graph.node)
+            check_card(self.card)
+            check_declared(proto.graph, self.card)
+            program, probes = self._program(ANSWERS), self.card.probes
+            replay_probes(program, probes)
+            spectra = np.frombuffer(probes.spectra, "<f4").reshape(-1, len(self.axis))
+            check_answers(program(spectra), self.card)
+            self.patients = patient_stage(self)
 
     @cached_property
     def digest(self) -> str:
@@ -62,8 +66,11 @@ class Model:
         return self.axis[self._program(ANSWERS).points]
 
     def predict(self, spectra: Spectra) -> Prediction:
-        binding = self._bound_to(spectra, ANSWERS)
-        return binding.predict(spectra.values[:, binding.bands])
+        with refusing_damage("The model"):
+            binding = self._bound_to(spectra, ANSWERS)
+            found = binding.predict(spectra.values[:, binding.bands])
+            check_codes(found.class_index, found.status_code, found.reason_code, self.card)
+        return found
 
     def call(self, wells: Wells, preparations: Sequence[str] | None = None) -> Call:
         """One patient's result from their wells, or the reason why there is none."""
@@ -73,9 +80,11 @@ class Model:
         """What the classifier sees; with `reduce=False`, the spectra ahead of PCA or selection."""
         name = "features" if reduce else "preprocessed"
         axis = self.card.feature_axis if reduce else self.card.preprocessed_axis
-        binding = self._bound_to(spectra, (name,))
+        with refusing_damage("The model"):
+            binding = self._bound_to(spectra, (name,))
+            values = binding.run(spectra.values[:, binding.bands])[name]
         return Spectra(
-            binding.run(spectra.values[:, binding.bands])[name],
+            values,
             axis.values,
             spectra.meta,
             self.card.kind,
@@ -136,5 +145,5 @@ def _card(proto: ModelProto) -> Card:
                 f"its format {version} is newer than this Spectide's {FORMAT}. Upgrade Spectide."
             )
         return msgspec.json.decode(text, type=Card)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise SpectideError(f"its description is damaged ({error}).") from None

@@ -16,7 +16,10 @@ STEEPEST = 50  # the weights' exponent stops growing here, as in pybaselines
 def prepare(
     edges: Array, *, lam: float, tolerance: float, iterations: int
 ) -> Callable[[Float32], Float32]:
-    if edges[0] != 0 or np.diff(edges).min() < 3 or not 0 <= iterations <= MOST_ITERATIONS:
+    edges = edges.astype(np.int64)  # differences of unsigned numbers would wrap round
+    lam, tolerance, iterations = float(lam), float(tolerance), int(iterations)
+    rising = edges.ndim == 1 and edges[0] == edges.min() == 0 and np.diff(edges).min() >= 3
+    if not (rising and 0 <= iterations <= MOST_ITERATIONS):
         raise ValueError("its airpls step is malformed")
 
     def correct(values: Float32) -> Float32:

@@ -10,6 +10,7 @@ from ...spectra.arrays import Array, Float32
 
 LESS_OR_EQUAL = 0
 SUM = 1
+MOST_TARGETS = 4096
 
 
 def prepare(
@@ -39,10 +40,12 @@ def prepare(
         and (nodes_modes == LESS_OR_EQUAL).all()
         and nodes_splits.shape == features.shape == (count,)
         and leaf_weights.shape == targets.shape
+        and targets.ndim == roots.ndim == 1
         and children.shape == is_leaf.shape == (count, 2)
         and ((children >= lowest) & (children < np.where(is_leaf, len(targets), count))).all()
         and 0 <= roots.min() <= roots.max() < count
-        and 0 <= targets.min() <= targets.max() < n_targets
+        and np.bincount(np.concatenate([roots, children[~is_leaf]])).max() == 1
+        and 0 <= targets.min() <= targets.max() < n_targets <= MOST_TARGETS
         and features.min() >= 0
     ):
         raise ValueError("its trees are malformed")

@@ -15,6 +15,8 @@ PADDING = 200  # points added at each end ahead of the Hilbert transform
 SPARE_COMPONENTS = 8
 BATCH = 4  # spectra whose curves fit the cache together
 MOST_ITERATIONS = 1000
+MOST_CURVE_VALUES = 1 << 22  # for one spectrum: spheres × points
+MOST_SPHERES = 400
 DECIMALS = 4  # the published rule stops when the error, rounded to this, no longer falls
 
 
@@ -30,6 +32,9 @@ def prepare(
 ) -> Callable[[Float32], Float32]:
     shapes_fit = wavenumbers.ndim == alphas.ndim == gammas.ndim == 1
     shapes_fit &= wavenumbers.shape == reference.shape == weights.shape
+    count = alphas.size * gammas.size
+    shapes_fit &= 0 < count <= MOST_SPHERES and count * reference.size <= MOST_CURVE_VALUES
+    shapes_fit &= all(np.isfinite(x).all() for x in (wavenumbers, reference, weights))
     if not (shapes_fit and components >= 1 and 1 <= iterations <= MOST_ITERATIONS):
         raise ValueError("its me-emsc step is malformed")
     spheres = Spheres(wavenumbers, reference, weights, alphas, gammas)
@@ -62,6 +67,7 @@ class Spheres:
         first, second, before_last, last = self._per_metre[[0, 1, -2, -1]]
         steps = np.arange(1, PADDING + 1)
         below, above = first - (second - first) * steps[::-1], last + (last - before_last) * steps
+        below[np.abs(below) < (second - first) / 2] = np.inf  # it is divided by, and may pass zero
         self._padded = np.concatenate([below, self._per_metre, above])
         self._padded_points = np.arange(-PADDING, len(reference) + PADDING).clip(
             0, len(reference) - 1
@@ -87,6 +93,8 @@ class Spheres:
     def of_reference(self) -> tuple[Float64, Float64]:
         """The main combinations of spheres for the reference, and their singular values."""
         curves = self.curves(self.rescaled(self.reference[None]))[0]
+        if not np.isfinite(curves).all():  # LAPACK may never return from those
+            raise ValueError("its me-emsc step has no finite curves")
         combinations, sizes, _ = np.linalg.svd(curves, full_matrices=False)
         return combinations, sizes
 

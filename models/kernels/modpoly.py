@@ -12,7 +12,8 @@ MOST_ITERATIONS = 1000
 
 
 def prepare(basis: Array, *, tolerance: float, iterations: int) -> Callable[[Float32], Float32]:
-    if basis.ndim != 2 or not basis.size or not 0 <= iterations <= MOST_ITERATIONS:
+    could_be_a_basis = basis.ndim == 2 and 0 < len(basis) <= basis.shape[1]
+    if not (could_be_a_basis and 0 <= iterations <= MOST_ITERATIONS):
         raise ValueError("its modpoly step is malformed")
     shapes = np.ascontiguousarray(basis, np.float64)
 

@@ -11,6 +11,9 @@ LANES = 16
 
 
 def prepare(positions: Float32) -> Callable[[Float32], Float32]:
+    if positions.ndim != 1 or not positions.size:
+        raise ValueError("its rubberband step is malformed")
+
     def correct(values: Float32) -> Float32:
         if values.ndim != 2 or values.shape[:1] != positions.shape:
             raise ValueError("its rubberband step does not fit the axis")

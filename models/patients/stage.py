@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
+from google.protobuf.message import DecodeError
 
 from ...spectra.arrays import Float32
 from ...spectra.errors import SpectideError
@@ -58,16 +59,17 @@ def probed_wells(model: Model) -> Float32:
 
 def patient_stage(model: Model) -> PatientStage | None:
     """Reads `model.patients` from the file, and replays the stage's probes."""
-    entries = ModelProto.FromString(model.content).metadata_props
-    text = next((entry.value for entry in entries if entry.key == STAGE_KEY), None)
-    if text is None:
+    if (text := _stage_text(model.content)) is None:
         return None
     try:
         stored = msgspec.json.decode(text, type=StoredStage)
+        if _stage_text(stored.model) is not None:
+            raise ValueError("it has a patient stage of its own.")
         found = probed_wells(model)
         expected = np.frombuffer(stored.probed_wells, "<f4").reshape(found.shape)
         stage = PatientStage(stored.joining, type(model)(stored.model, 1))
-    except (msgspec.DecodeError, ValueError, SpectideError) as error:
+        _check_fit(stage, model)
+    except (msgspec.DecodeError, DecodeError, ValueError, SpectideError) as error:
         raise SpectideError(f"its patient stage cannot be used: {error}") from None
     # The median, as rounding may end one probe's baseline an iteration sooner.
     if not np.median(np.abs(found - expected).max(axis=1)) <= TOLERANCE * np.abs(expected).max():
@@ -76,3 +78,20 @@ def patient_stage(model: Model) -> PatientStage | None:
             "it again."
         )
     return stage
+
+
+def _stage_text(content: bytes) -> str | None:
+    entries = ModelProto.FromString(content).metadata_props
+    return next((entry.value for entry in entries if entry.key == STAGE_KEY), None)
+
+
+def _check_fit(stage: PatientStage, wells: Model) -> None:
+    count = len(stage.preparations)
+    if not (
+        stage.model.classes == wells.classes
+        and len(stage.model.axis) == count * len(wells.card.feature_axis.values)
+        and len(stage.joining.limits) == count
+        and all(limit is None or limit > 0 for limit in stage.joining.limits)
+        and stage.fewest >= 1
+    ):
+        raise ValueError("it does not fit the wells' model.")

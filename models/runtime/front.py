@@ -13,6 +13,7 @@ from .onnx_messages import NodeProto, TensorProto, to_array
 from .protos import INPUT
 
 MOST_RUNS = 4  # with more gaps than this among the points, copying them together is quicker
+MOST_ROWS, MOST_WEIGHTS = 1 << 20, 1 << 27  # of all products together, once they are stacked
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,30 @@ def split_front(
         else:
             rest.append(node)
     return products, rest
+
+
+def check_products(products: Sequence[Product], width: int) -> None:
+    """Against an axis of `width` points, and ahead of any allocation by their shapes."""
+    rows = dense_rows = weights = 0
+    for product in products:
+        points, shape = product.points, product.weights.shape
+        if not (
+            points.dtype.kind == "i"
+            and product.weights.dtype == np.float32
+            and product.weights.size
+            and points.ndim in (1, 2)
+            and shape[:-2] + shape[-1:] == points.shape
+            and len(shape) == points.ndim + 1
+            and 0 <= points.min() <= points.max() < width
+        ):
+            raise ValueError("its first step does not fit the axis")
+        rows += product.weights.size // shape[-1]
+        dense_rows += shape[0] * (points.ndim == 1)
+        weights += product.weights.size
+    if max(rows / MOST_ROWS, weights / MOST_WEIGHTS) > 1 or (
+        dense_rows * len(points_used(products)) > MOST_WEIGHTS
+    ):
+        raise ValueError("its first step is too large")
 
 
 def points_used(products: Sequence[Product]) -> Indices:

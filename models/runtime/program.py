@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from ...spectra.arrays import Array, Float32
 from ...spectra.axes import Resampling
-from .front import Front, points_used, split_front
+from .front import Front, check_products, points_used, split_front
 from .onnx_messages import GraphProto, dtype_of
 from .protos import ancestors
 from .stages import plan
@@ -26,6 +26,7 @@ class Program:
         nodes = ancestors(list(graph.node), outputs)
         constants = {constant.name: constant for constant in graph.initializer}
         self._products, rest = split_front(nodes, constants)
+        check_products(self._products, graph.input[0].type.tensor_type.shape.dim[1].dim_value)
         self._stages = plan(rest, constants, outputs)
         self._threads = threads or _cores()
         self._outputs = {o.name: o.type.tensor_type for o in graph.output if o.name in outputs}

@@ -42,7 +42,9 @@ def refuse_outside_data(graph: GraphProto) -> None:
     attributes = [attribute for node in graph.node for attribute in node.attribute]
     tensors = [*graph.initializer, *(attribute.t for attribute in attributes)]
     nested = any(
-        a.HasField("g") or a.HasField("sparse_tensor") or a.graphs or a.tensors for a in attributes
+        a.HasField("g") or a.HasField("sparse_tensor") or a.graphs or a.tensors or a.sparse_tensors
+        for a in attributes
     )
-    if nested or any(tensor.data_location == TensorProto.EXTERNAL for tensor in tensors):
+    outside = any(t.data_location == TensorProto.EXTERNAL or t.external_data for t in tensors)
+    if nested or outside or graph.sparse_initializer:
         raise ValueError("it refers to data outside the file, or holds a nested graph")

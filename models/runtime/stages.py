@@ -10,6 +10,7 @@ import onnxruntime
 from ...spectra.arrays import Array, Float32
 from ...spectra.errors import SpectideError
 from .. import kernels
+from .guard import bounded_session
 from .onnx_messages import GraphProto, NodeProto, TensorProto, to_array, value_of
 from .protos import DOMAIN, ML_DOMAIN, ancestors, as_model
 
@@ -101,12 +102,7 @@ def _session_stage(
         graph.input.add(name=name).type.tensor_type.elem_type = types.get(name, TensorProto.FLOAT)
     for name in outputs:
         graph.output.add(name=name)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1  # threads share out the blocks
-    options.log_severity_level = 4
-    session = onnxruntime.InferenceSession(
-        as_model(graph).SerializeToString(), options, providers=["CPUExecutionProvider"]
-    )
+    session = bounded_session(as_model(graph).SerializeToString())
     for output in session.get_outputs():
         element = output.type.removeprefix("tensor(").removesuffix(")")
         types[output.name] = TensorProto.DataType.Value(element.upper())
