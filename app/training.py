@@ -1,20 +1,21 @@
 """What `spectide train` does around the training: progress, files and a summary."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
-from rich.console import Console
-from rich.progress import Progress
 
 from ..models.model import Model
+from ..models.parallel import shared_by
 from ..models.recipe import RecipeSource
 from ..models.training import train
 from ..spectra.errors import SpectideError
 from ..spectra.files import write_whole
 from ..spectra.spectra import Spectra
+from ..stream.cluster import Cluster
+from .counted_progress import counted_progress
 from .describing import describe_model, show
 from .reports.model_report import model_report
 
@@ -28,7 +29,6 @@ SUMMARY_FIELDS = (
     "validation",
     "tests",
 )
-LOG_EVERY = 10.0  # seconds
 
 
 def check_target(model: Path, inputs: Iterable[Path]) -> None:
@@ -40,6 +40,18 @@ def check_target(model: Path, inputs: Iterable[Path]) -> None:
             raise SpectideError(f"-o {model} would write over {path}. Choose another name.")
 
 
+@contextmanager
+def fitting_on(scheduler: str | None) -> Iterator[None]:
+    """A Dask cluster, or this computer's cores."""
+    if scheduler is None:
+        yield
+        return
+    with Cluster(scheduler) as cluster, shared_by(cluster.each):
+        if not cluster.threads():
+            print(f"{scheduler} has no workers. Fits wait until one joins.", file=sys.stderr)
+        yield
+
+
 def train_to_files(
     spectra: Spectra,
     recipe: RecipeSource,
@@ -48,7 +60,7 @@ def train_to_files(
     path: Path,
     test: Spectra | None = None,
 ) -> None:
-    with _shown_progress() as progress:
+    with counted_progress("Training", "fits") as progress:
         model = train(spectra, recipe, label=label, group=group, test=test, progress=progress)
     report, summary = _companions(path)
     model.save(path)
@@ -56,24 +68,6 @@ def train_to_files(
     write_whole(report, model_report(model, path.name, spectra).encode())
     notes = [("Note", note) for note in spectra.notes]
     show([*describe_model(model), *notes, ("Wrote", f"{path}, {report} and {summary}")])
-
-
-@contextmanager
-def _shown_progress() -> Iterator[Callable[[int, int], None]]:
-    """A bar in a terminal; in a log, a line now and then."""
-    console = Console(stderr=True)
-    logged_at = time.monotonic()
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Training", total=None)
-
-        def update(done: int, total: int) -> None:
-            nonlocal logged_at
-            bar.update(task, completed=done, total=total)
-            if not console.is_terminal and time.monotonic() - logged_at >= LOG_EVERY:
-                console.print(f"Training: {done} of {total} fits done")
-                logged_at = time.monotonic()
-
-        yield update
 
 
 def _companions(model: Path) -> tuple[Path, Path]:

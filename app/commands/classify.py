@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from .cluster_option import ClusterAddress
 from .reading_options import KindOption, UnitOption
 from .run_options import (
     Keys,
@@ -28,6 +29,7 @@ def classify(
     workers: Workers = None,
     listen: Listen = None,
     keys: Keys = None,
+    cluster: ClusterAddress = None,
     metrics: Metrics = None,
     plate_map: PlateMapFile = None,
     plate_pattern: PlatePattern = None,
@@ -37,8 +39,18 @@ def classify(
     from ..pipeline import Settings, classify_inputs
     from ..plate_following import follow
 
+    if cluster is not None and not (cluster and workers is None and listen is None):
+        raise typer.BadParameter(
+            "Give an address, and neither --workers nor --listen.", param_hint="--cluster"
+        )
     settings = Settings(
-        kind=kind, unit=unit, workers=workers, listen=listen, keys=keys, metrics=metrics
+        kind=kind,
+        unit=unit,
+        workers=workers,
+        listen=listen,
+        keys=keys,
+        cluster=cluster,
+        metrics=metrics,
     )
     status = follow(
         lambda hooks: classify_inputs(inputs, model, output, settings, hooks),

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from .cluster_option import ClusterAddress
 from .reading_options import KindOption, LabelsOption, UnitOption
 
 
@@ -33,6 +34,7 @@ def train(
         str | None,
         Option(help="Where a path has its plate, as in {plate}_*_{well}.", show_default="folder"),
     ] = None,
+    cluster: ClusterAddress = None,
     labels: LabelsOption = None,
     kind: KindOption = None,
     unit: UnitOption = None,
@@ -41,7 +43,7 @@ def train(
     from ...models.recipe import load_recipe
     from ...spectra.errors import SpectideError
     from ...spectra.plate_map import read_plate_map
-    from ..training import check_target, train_to_files
+    from ..training import check_target, fitting_on, train_to_files
     from ..training_data import TrainingReader
 
     check_target(output, [*data, *(test or ()), Path(recipe)])
@@ -53,4 +55,6 @@ def train(
     if budget is not None:
         loaded = loaded.with_budget(budget)
     column = None if group.casefold() == "none" else group
-    train_to_files(read_all(data), loaded, label, column, output, read_all(test) if test else None)
+    with fitting_on(cluster):
+        spectra, held_back = read_all(data), read_all(test) if test else None
+        train_to_files(spectra, loaded, label, column, output, held_back)
