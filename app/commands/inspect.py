@@ -1,26 +1,29 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Exit, Option
 
 from .reading_options import KindOption, LabelsOption, UnitOption
 
 
 def inspect(
     path: Annotated[Path, Argument(help="A spectrum file or folder, a model or a run.")],
+    sources: Annotated[
+        bool, Option(help="For a run: read its files again, and compare their digests.")
+    ] = True,
     kind: KindOption = None,
     unit: UnitOption = None,
     labels: LabelsOption = None,
 ) -> None:
-    """Say what is in a spectrum file, a model or a run."""
+    """Say what is in a spectrum file, a model or a run, and verify a run."""
     from ...stream.journal_format import JOURNAL
-    from ..describing import describe_model, describe_run, describe_spectra, show
+    from ..describing import describe_model, describe_spectra, show
 
     if (path / JOURNAL).is_file():
-        from ...stream.run import open_run
+        from ..verification import inspect_run
 
-        show(describe_run(open_run(path)))
-    elif path.suffix.lower() == ".onnx":
+        raise Exit(inspect_run(path, sources))
+    if path.suffix.lower() == ".onnx":
         from ...models.model import load_model
 
         show(describe_model(load_model(path)))

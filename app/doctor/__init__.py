@@ -1,0 +1,1 @@
+"""`spectide doctor`: checks that change nothing, each finding with its remedy."""
