@@ -6,6 +6,7 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -110,7 +111,8 @@ class Oversight:
 
     def alert(self, subject: str, message: str, aside: str = "") -> None:
         """`aside` is for the terminal alone."""
-        print(message + aside, file=sys.stderr, flush=True)
+        with suppress(OSError):  # the output may go to a file on a full disk
+            print(message + aside, file=sys.stderr, flush=True)
         self.alarms.send(subject, message)
         add_event(self._folder, message, "error")
 

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from ..spectra.room import patiently, waits_for_room
 from ..spectra.wells import LAYOUTS
 from .journal_format import JOURNAL, refusing
 from .plate_tables import SCHEMA
@@ -54,7 +55,10 @@ class Verdict(Struct, frozen=True):
 
 def add_event(folder: Path, message: str, level: str) -> None:
     """For a thread that may not use the run's `Journal`."""
-    row = (time.time(), level, message)
+    patiently(folder, lambda: _add_event(folder, (time.time(), level, message)))
+
+
+def _add_event(folder: Path, row: tuple[float, str, str]) -> None:
     with refusing(folder, "write to"), closing(sqlite3.connect(folder / JOURNAL, 30)) as db, db:
         db.execute("INSERT INTO events (time, level, message) VALUES (?, ?, ?)", row)
 
@@ -63,7 +67,7 @@ class PlateBook:
     """For the process that holds the run's lock, from any of its threads."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._lock = folder, threading.Lock()
+        self.folder, self._lock = folder, threading.Lock()
         with refusing(folder, "open"):
             self._db = sqlite3.connect(
                 folder / JOURNAL, timeout=30, isolation_level=None, check_same_thread=False
@@ -74,10 +78,12 @@ class PlateBook:
         with self._lock:
             self._db.close()
 
+    @waits_for_room
     def set_state(self, plate: str, state: str) -> None:
         with self._transaction():
             self._db.execute("UPDATE plates SET state = ? WHERE plate = ?", (state, plate))
 
+    @waits_for_room
     def distrust(self, plate: str, reason: str) -> None:
         with self._transaction():
             self._db.execute("UPDATE plates SET distrust = ? WHERE plate = ?", (reason, plate))
@@ -87,13 +93,14 @@ class PlateBook:
             found = self._db.execute("SELECT plate, name, inputs FROM plate_calls WHERE current")
             return {(plate, name): inputs for plate, name, inputs in found}
 
+    @waits_for_room
     def write(
         self,
         change: int,
-        wells: Iterable[Well],
+        wells: Collection[Well],
         verdicts: dict[Subject, Verdict | None],
         size: int | None,
-        gone: Iterable[str] | None,
+        gone: Collection[str] | None,
     ) -> None:
         """All or nothing. `gone` names the wells to drop, or is None for all that are not given."""
         with self._transaction():
@@ -134,6 +141,6 @@ class PlateBook:
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        with self._lock, refusing(self._folder, "write to"), self._db:
+        with self._lock, refusing(self.folder, "write to"), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield

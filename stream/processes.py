@@ -23,8 +23,10 @@ THREAD_SETTINGS = (
 
 
 def default_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return min(cores or 1, MOST_BY_DEFAULT)
+    cores = os.cpu_count() or 1
+    if sys.platform == "linux":
+        cores = len(os.sched_getaffinity(0))
+    return min(cores, MOST_BY_DEFAULT)
 
 
 class WorkerProcess:

@@ -22,6 +22,7 @@ from .plan import Plan
 from .wells import labels_of, stale
 
 VERDICT_PATIENCE_S = 300  # after which a plate leaves without its last wells' quality known
+LONGEST_DELAY_S = 60  # of a scan, as by a full disk, before its background's age is judged anew
 
 
 class Measurer:
@@ -130,6 +131,9 @@ class Measurer:
         name = f"{plate}_{self._state.token}-{self._count:05}_{entry.well}"
         scan = Scan(self._count, entry.plate, entry.well, name, time.time(), background)
         self._log.keep(scan)
+        if time.time() - scan.time > LONGEST_DELAY_S:
+            self._settle(scan, None)
+            return
         self._unsettled = scan
         try:
             path = self._reader.measure(name, entry.patient)

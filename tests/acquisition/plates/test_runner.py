@@ -1,6 +1,7 @@
 """The runner with the production drivers and the wire simulators, without the pipeline."""
 
 import threading
+import time
 from collections import Counter
 from contextlib import closing, contextmanager
 from types import SimpleNamespace
@@ -14,7 +15,7 @@ from spectide import Spectra, read
 from spectide.acquisition.plates.clean import CleanPlates
 from spectide.acquisition.plates.desk import Desk
 from spectide.acquisition.plates.devices import Devices
-from spectide.acquisition.plates.log import ActionLog
+from spectide.acquisition.plates.log import ActionLog, logged
 from spectide.acquisition.plates.plan import Plan
 from spectide.acquisition.plates.runner import PlateRunner
 from spectide.acquisition.rig import load_rig
@@ -180,3 +181,21 @@ def test_a_clean_run_takes_each_wells_own_substrate_away(tmp_path):
     assert len(blocks) == 3
     for block in blocks:
         assert np.allclose(read(block.data.path).values[0], np.sin(AXIS), atol=1e-5)
+
+
+def test_a_scan_that_a_full_disk_held_up_gets_a_fresh_background(tmp_path, monkeypatch):
+    clock, keep = SimpleNamespace(time=lambda: time.time() + waited), ActionLog.keep
+    waited = 0
+
+    def keep_slowly(log, scan):
+        nonlocal waited
+        waited = waited or 7200 * (scan.well == "A03")
+        keep(log, scan)
+
+    monkeypatch.setattr("spectide.acquisition.plates.measuring.time", clock)
+    monkeypatch.setattr(ActionLog, "keep", keep_slowly)
+    with rig(tmp_path) as cell:
+        drive(tmp_path, cell)
+    assert measured(cell) == ONCE_EACH
+    before, held_up, _ = (scan for scan in logged(tmp_path / "run")[1] if scan.path)
+    assert held_up.background > before.background + 7000
