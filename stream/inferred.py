@@ -22,9 +22,8 @@ def inferred_reason(neighbour: int) -> str:
 
 
 def shaded(colour: str) -> str:
-    return (
-        f"#{shaded_channels(np.frombuffer(bytes.fromhex(colour[1:7]), np.uint8)).tobytes().hex()}"
-    )
+    channels = shaded_channels(np.frombuffer(bytes.fromhex(colour[1:7]), np.uint8))
+    return f"#{channels.tobytes().hex()}"
 
 
 def shaded_channels(channels: Array) -> Array:

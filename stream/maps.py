@@ -12,6 +12,7 @@ import numpy as np
 from ..spectra.arrays import Array
 from ..spectra.block import Picture, Place
 from ..spectra.status import Status
+from .inferred import INFERRED_COLOUR, count_inferred, shaded_channels
 from .journal_format import OVERVIEW_STEP
 from .journal_pixels import BLANKS, NOTHING, laid_out, multiples
 from .journal_reader import Entry, JournalReader
@@ -59,7 +60,7 @@ class Legend:
         }
 
     def counts(self, entries: Iterable[Entry]) -> tuple[Array, Array]:
-        """Spectra by class and by status."""
+        """Spectra by class and by status. An inferred pixel has a class, and no status."""
         classes, statuses = np.zeros(len(self.classes), int), np.zeros(len(Status), int)
         for entry in entries:
             statuses += entry.status_counts
@@ -77,6 +78,24 @@ class Map:
         self.entries = reader.within(self.window)
         self.legend = Legend(reader.models())  # after the entries, so that it has their models
         self._reader = reader
+
+    @cached_property
+    def inferred_count(self) -> int:
+        return count_inferred(self.entries)
+
+    def inferred(self, window: Place | None = None, step: int = 1) -> Array:
+        """Which pixels of `planes` hold a neighbour's answer, and were not measured."""
+        window = window or self.window
+        rows = multiples(window.row, window.rows, step)
+        cols = multiples(window.col, window.cols, step)
+        mask = np.zeros((len(rows), len(cols)), bool)
+        for entry in self.entries if self.inferred_count else ():
+            if entry.inferred and (place := entry.place):
+                down, _ = overlap(rows, place.row, place.rows, step)
+                across, _ = overlap(cols, place.col, place.cols, step)
+                if down.start < down.stop and across.start < across.stop:
+                    mask[down, across] = True
+        return mask
 
     def strips(self, rows: int) -> Iterator[Place]:
         """Windows that cover the map from the top down."""
@@ -130,7 +149,14 @@ class Map:
         elif name:
             shown = (status <= Status.UNCERTAIN) & np.isfinite(planes[name])
             colours[shown] = on_ramp(planes[name][shown])
-        return colours.view(np.uint8).reshape(*status.shape, 4)
+        channels = colours.view(np.uint8).reshape(*status.shape, 4)
+        if self.inferred_count:
+            inferred = self.inferred(window, step)
+            if layer == "class":
+                channels[inferred, :3] = shaded_channels(channels[inferred, :3])
+            else:
+                colours[inferred] = packed([INFERRED_COLOUR])
+        return channels
 
     def _block(
         self, entry: Entry, names: list[str], step: int, of: str

@@ -60,7 +60,7 @@ class MapPlan:
         if grid.adaptive:
             lines.append(
                 "Then borders and doubtful points are refined, and the rest is inferred. A feature "
-                f"under {grid.coarse * grid.step:g} µm across can be missed."
+                f"in which no square of {grid.coarse * grid.step:g} µm fits can be missed."
             )
         if seconds := grid.seconds_per_point:
             hours = math.prod(grid.shape) * seconds / 3600

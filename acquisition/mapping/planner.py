@@ -98,7 +98,8 @@ def _passes(shape: tuple[int, int], coarse: int) -> Iterator[tuple[Indices, Indi
 def _beside(here: Indices, directions: Indices, half: int, last: Indices) -> Indices:
     """On the picture's edge, a point is judged by the two along that edge, each taken twice."""
     around = np.minimum(here + half * directions, last)
-    on_edge = (here == 0) | (here == last)
+    # Next to a last line that is nearer than `half`, the point beyond belongs to this same pass.
+    on_edge = (here == 0) | (here == last) | ((here % (2 * half) == 0) & (here + half >= last))
     across_edge = (on_edge & (directions != 0)).any(axis=2, keepdims=True)
     along = np.minimum(here + half * directions[:, ::-1], last)
     return np.asarray(np.where(across_edge, along, around))

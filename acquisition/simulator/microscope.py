@@ -56,14 +56,14 @@ class Microscope:
     def _scan_image(self, image: OpusImage, speed: float) -> Iterator[Path]:
         """The one file grows by a row of tiles at a time."""
         slide = self.slide
-        logged = {line["row"] for line in self.folder.measured()}
+        logged = {(int(line["row"]), int(line["col"])) for line in self.folder.measured()}
         for y in range(slide.tiles_y):
             if image.rows_written() < (y + 1) * slide.side:
                 strip = np.dstack([slide.tile(x, y) for x in range(slide.tiles_x)])
                 time.sleep(slide.tiles_x * SECONDS_PER_TILE / speed if speed else 0)
                 image.write_rows(y * slide.side, strip.transpose(1, 2, 0))
             for x in range(slide.tiles_x):
-                if str(y * slide.side) not in logged:
+                if (y * slide.side, x * slide.side) not in logged:
                     self._log(image.path, x, y)
                 yield image.path
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...spectra.arrays import Array, Float64
 from ...spectra.errors import SpectideError
+from ...spectra.files import put_in_place
 from .opus_file import ABSORBANCE, ABSORBANCE_STATUS, HEADER_BYTES, axis_status, container, records
 
 SERIES = 2 << 19
@@ -70,7 +71,7 @@ class OpusImage:
             file.seek(0, 2)
             file.write(content[-4:])  # last, so that the file's size tells of whole rows alone
         if not first:
-            draft.replace(self.path)
+            put_in_place(draft, self.path)
 
     @property
     def _pixel(self) -> np.dtype[np.void]:

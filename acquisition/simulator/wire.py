@@ -4,6 +4,7 @@ import os
 import select
 import socket
 import socketserver
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -101,6 +102,7 @@ def on_socket(converse: Conversation) -> Iterator[int]:
 @contextmanager
 def on_terminal(converse: Conversation) -> Iterator[str]:
     """Answers on a pseudo-terminal, which Windows lacks, and gives its path."""
+    assert sys.platform != "win32"
     import tty
 
     ours, theirs = os.openpty()

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ...spectra.status import Status
+from ...stream.inferred import INFERRED, shaded
 from ...stream.maps import STATUS_COLOURS, UNLABELLED, Map, muted
 from .targets import Targets
 
@@ -105,9 +106,13 @@ def legend_lines(source: Map) -> list[tuple[list[str], str, str, str]]:
     for (name, colour), count in zip(colours.items(), classes, strict=True):
         lines.append(line([colour], name, count, classes.sum()))
     lines += [([], "", "", ""), ([], "Status", "", "share of all")]
-    lines += [line(fills[each], each.text, statuses[each], statuses.sum()) for each in Status]
-    if extent > statuses.sum():
-        lines.append((*line([UNMEASURED], "not measured", extent - statuses.sum(), 1)[:3], ""))
+    known = statuses.sum() + source.inferred_count
+    lines += [line(fills[each], each.text, statuses[each], known) for each in Status]
+    if source.inferred_count:
+        shades = [shaded(colour) for colour in fills[Status.OK]]
+        lines.append(line(shades, f"{INFERRED} (darker)", source.inferred_count, known))
+    if extent > known:
+        lines.append((*line([UNMEASURED], "not measured", extent - known, 1)[:3], ""))
     return lines
 
 

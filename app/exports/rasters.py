@@ -10,6 +10,7 @@ from ...spectra.arrays import Array
 from ...spectra.block import Place
 from ...spectra.errors import SpectideError
 from ...spectra.status import Status
+from ...stream.inferred import INFERRED, shaded
 from ...stream.maps import STATUS_COLOURS, UNLABELLED, Map, muted
 from .targets import ENVI_MARK, Targets
 
@@ -19,22 +20,26 @@ TILE = 256
 def key(source: Map) -> list[tuple[str, str]]:
     """The name and colour of each number in a raster."""
     colours = source.legend.colours.items()
-    return [
-        ("not measured", "#000000"),
+    measured = [
         *colours,
         *((f"{name} (uncertain)", muted(colour)) for name, colour in colours),
         *((status.text, STATUS_COLOURS[status]) for status in UNLABELLED),
     ]
+    inferred = [(f"{name} ({INFERRED})", shaded(colour)) for name, colour in measured]
+    return [("not measured", "#000000"), *measured, *(inferred if source.inferred_count else [])]
 
 
 def numbers(source: Map, window: Place, step: int = 1) -> Array:
-    """Indices into `key`. An uncertain pixel has its own, so that none passes for a sure one."""
+    """Indices into `key`. Uncertain and inferred pixels have their own, to pass for no other."""
     planes = source.planes(["class_index"], window, step)
     status, index, classes = planes["status"], planes["class_index"], len(source.legend.classes)
     firsts = np.zeros(256, np.int32)
     firsts[[Status.OK, Status.UNCERTAIN]] = 1, 1 + classes
     firsts[list(UNLABELLED)] = 1 + 2 * classes + np.arange(len(UNLABELLED))
-    return np.asarray(firsts[status] + index.clip(0), _dtype(source))
+    values = firsts[status] + index.clip(0)
+    if source.inferred_count:
+        values[source.inferred(window, step)] += 2 * classes + len(UNLABELLED)
+    return np.asarray(values, _dtype(source))
 
 
 def write_envi(source: Map, path: Path, targets: Targets) -> None:

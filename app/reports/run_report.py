@@ -15,6 +15,7 @@ from ...spectra.block import Picture
 from ...spectra.errors import SpectideError
 from ...spectra.status import Status
 from ...stream.control import state_of
+from ...stream.inferred import INFERRED, INFERRED_COLOUR, count_inferred
 from ...stream.journal_format import model_file
 from ...stream.journal_reader import JournalReader
 from ...stream.maps import STATUS_COLOURS, Legend, Map
@@ -31,6 +32,8 @@ def run_report(reader: JournalReader, pictures: list[Picture]) -> str:
     entries, legend = reader.entries(), Legend(reader.models())
     tables = PlateTables(reader.folder)
     _, statuses = legend.counts(entries)
+    counts = {status.text: int(statuses[status]) for status in Status}
+    counts[INFERRED] = count_inferred(entries)
     events = reader.events()
     troubles = [event for event in events if event.level != "info"]
     wells = {well["source"] for well in tables.wells}
@@ -42,8 +45,9 @@ def run_report(reader: JournalReader, pictures: list[Picture]) -> str:
         state=state_of(reader.folder),
         began=_when(events[0].time) if events else "",
         ended=_when(max([e.committed for e in entries] + [e.time for e in events], default=0)),
-        statuses={status.text: int(statuses[status]) for status in Status if statuses[status]},
-        status_colours={status.text: colour for status, colour in STATUS_COLOURS.items()},
+        statuses={name: count for name, count in counts.items() if count},
+        status_colours={status.text: colour for status, colour in STATUS_COLOURS.items()}
+        | {INFERRED: INFERRED_COLOUR},
         colours=legend.colours,
         tables=tables,
         calls=Counter(patient["status"] for patient in tables.patients),
@@ -55,7 +59,7 @@ def run_report(reader: JournalReader, pictures: list[Picture]) -> str:
         other_classes=dict(zip(legend.classes, classes.tolist(), strict=True)) if others else {},
         models=[_model(reader, digest) for digest in legend.models],
         notes=list(dict.fromkeys(note for entry in entries for note in entry.notes)),
-        sources=sum(entry.path is not None for entry in entries),
+        sources=sum(entry.path is not None and not entry.inferred for entry in entries),
         facts={key: reader.recall(key) for key in ("input", "rig", "plate map", "plate pattern")},
         troubles=troubles,
         most_rows=MOST_ROWS,

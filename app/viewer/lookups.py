@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from ...spectra.arrays import Array
 from ...spectra.block import Picture, Place
 from ...spectra.status import Status
+from ...stream.inferred import INFERRED, inferred_reason
 from ...stream.journal_pixels import laid_out
 from ...stream.journal_reader import JournalReader
 from ...stream.journal_records import DTYPES, probabilities
@@ -84,10 +85,13 @@ def pixel(reader: JournalReader, query: PixelQuery) -> dict[str, Any]:
     }
     if at["status"][0] >= len(Status):
         return {"status": None}
+    label = [*model.classes, ""][at["class_index"][0]]
+    if entry.inferred:
+        return {"status": INFERRED, "label": label, "reason": inferred_reason(at["status"][0])}
     shares = zip(model.classes, probabilities(at["probability"]).tolist(), strict=True)
     return {
         "status": Status(at["status"][0]).text,
-        "label": [*model.classes, ""][at["class_index"][0]],
+        "label": label,
         "reason": model.reasons[at["reason"][0]],
         "probabilities": [(name, share) for name, share in shares if np.isfinite(share)],
         **origin,

@@ -4,6 +4,7 @@ from collections import deque
 from typing import Any
 
 from ...spectra.status import Status
+from ...stream.inferred import INFERRED, INFERRED_COLOUR, count_inferred, shaded
 from ...stream.journal_reader import Entry, Event, JournalReader
 from ...stream.maps import STATUS_COLOURS, Legend, muted
 from .plates import Plates
@@ -27,12 +28,17 @@ class Summary:
         """The run as it is, and the places that changed after the page's last `change`."""
         self._catch_up()
         changed = self._reader.changed_since(change, MOST_PLACES)
-        nothing = [*self._legend.counts([]), 0]
+        nothing = [*self._legend.counts([]), 0, 0]
         in_use = next(iter(self._legend.models.values()), None)
 
         def counts(picture: str | None) -> dict[str, Any]:
-            classes, statuses, waiting = self._totals.get(picture, nothing)
-            return {"classes": classes.tolist(), "statuses": statuses.tolist(), "recorded": waiting}
+            classes, statuses, waiting, inferred = self._totals.get(picture, nothing)
+            return {
+                "classes": classes.tolist(),
+                "statuses": statuses.tolist(),
+                "recorded": waiting,
+                "inferred": inferred,
+            }
 
         return {
             "name": self._reader.folder.resolve().name,
@@ -42,10 +48,11 @@ class Summary:
             "classes_in_use": len(in_use.classes) if in_use else 0,
             "models": {d: model.classes for d, model in self._legend.models.items()},
             "classes": [
-                {"name": name, "colour": colour, "muted": muted(colour)}
+                {"name": name, "colour": colour, "muted": muted(colour), "shaded": shaded(colour)}
                 for name, colour in self._legend.colours.items()
             ],
             "statuses": [{"name": each.text, "colour": STATUS_COLOURS[each]} for each in Status],
+            "inferred": {"name": INFERRED, "colour": INFERRED_COLOUR},
             "pictures": [{"picture": p, **counts(p.key)} for p in self._reader.pictures()],
             "table": counts(None),
             "events": self._events(),
@@ -81,5 +88,6 @@ class Summary:
         picture = entry.place.picture if entry.place else None
         size = entry.place.rows * entry.place.cols if entry.place else 1
         counts: list[Any] = [*self._legend.counts([entry]), size * (entry.outcome == "recorded")]
-        totals = self._totals.get(picture, [0, 0, 0])
+        counts.append(count_inferred([entry]))
+        totals = self._totals.get(picture, [0, 0, 0, 0])
         self._totals[picture] = [t + sign * c for t, c in zip(totals, counts, strict=True)]

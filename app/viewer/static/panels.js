@@ -19,6 +19,7 @@ const MEANINGS = {
   empty: "No sample here",
   failed: "Failed a quality test, or could not be read",
   missing: "Expected, but never arrived",
+  inferred: "Not measured: taken from the points around it, and drawn darker in the class layer",
 };
 
 export function showPhase(phase, notice, detail = "") {
@@ -47,8 +48,9 @@ export function showProgress(state, view) {
   fill(byId("extent"), `${format.count(cols)} × ${format.count(rows)} pixels${real}`);
   const left = state.phase === "live" && state.notice.reclassifying;
   fill(byId("reclassifying"), left ? `Reclassifying: ${format.plural(left, "tile")} to go` : "");
-  byId("progress").value = arrived(state, view) / (rows * cols || 1);
-  fill(byId("progress-text"), format.percent(arrived(state, view), rows * cols));
+  const known = arrived(state, view) + view.inferred;
+  byId("progress").value = known / (rows * cols || 1);
+  fill(byId("progress-text"), format.percent(known, rows * cols));
 }
 
 export function showLegend(state, view, layer) {
@@ -58,12 +60,12 @@ export function showLegend(state, view, layer) {
     items.flatMap((item, index) => {
       const count = counts[index];
       if (items === state.classes && index >= state.classes_in_use && !count) return [];
-      const spectra = size ? `${format.count(count)} spectra` : "";
+      const spectra = size ? `${format.count(count)} pixels` : "";
       return element(
         "tr",
         { className: count ? "" : "none" },
         element("td", {}, swatch(colourOf(item))),
-        element("td", { title: (items === state.statuses && MEANINGS[item.name]) || item.name }, item.name),
+        element("td", { title: (items !== state.classes && MEANINGS[item.name]) || item.name }, item.name),
         element("td", { title: spectra }, size ? format.area(count * size ** 2, whole) : format.count(count)),
         element("td", {}, format.percent(count, format.sum(counts))),
       );
@@ -74,12 +76,13 @@ export function showLegend(state, view, layer) {
     return `linear-gradient(90deg, ${stops})`;
   };
   const statusColour = ({ name, colour }) => {
-    const shade = { ok: "colour", uncertain: "muted" }[name];
+    const shade = { ok: "colour", uncertain: "muted", inferred: layer === "class" && "shaded" }[name];
     if (!shade || !["class", "confidence", "probability"].includes(layer)) return colour;
     return layer === "class" ? stripes(shade) : "linear-gradient(90deg, #440154, #21918c, #fde725)";
   };
   fill(byId("classes"), ...rows(state.classes, view.classes, (item) => item.colour));
-  fill(byId("statuses"), ...rows(state.statuses, view.statuses, statusColour));
+  const statuses = view.inferred ? [...state.statuses, state.inferred] : state.statuses;
+  fill(byId("statuses"), ...rows(statuses, [...view.statuses, view.inferred], statusColour));
   for (const id of ["classes", "statuses"]) byId(id).parentNode.hidden = !state.model;
   byId("no-model").hidden = Boolean(state.model);
 }
@@ -92,8 +95,8 @@ export function showEvents({ events }) {
 }
 
 export function colourOf(state, { label, status }) {
-  if (!label) return state.statuses.find(({ name }) => name === status)?.colour;
-  return state.classes.find(({ name }) => name === label)?.[status === "uncertain" ? "muted" : "colour"];
+  if (!label) return [...state.statuses, state.inferred].find(({ name }) => name === status)?.colour;
+  return state.classes.find(({ name }) => name === label)?.[{ uncertain: "muted", inferred: "shaded" }[status] ?? "colour"];
 }
 
 export function arrived(state, view) {
