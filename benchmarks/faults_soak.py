@@ -7,6 +7,7 @@ import argparse
 import shutil
 import sys
 import tempfile
+from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
@@ -41,11 +42,11 @@ def soak(folder: Path, blocks: int, keep: bool) -> np.ndarray:
                 for path in files:  # with new dates, or they would be the same files, moved
                     shutil.copy(path, watched / str(number))
                 sampled = number % (slides // SAMPLES) == 0
-                done.wait_for(TILES * (number if sampled else number - AHEAD))
+                done.wait_for(number if sampled else number - AHEAD)
                 if number > AHEAD and not keep:
                     shutil.rmtree(watched / str(number - AHEAD))
                 if sampled:
-                    samples.append([done.blocks, *(x for p in processes for x in _usage(p))])
+                    samples.append([TILES * number, *(x for p in processes for x in _usage(p))])
                     print(*(f"{figure:12,.0f}" for figure in samples[-1]), flush=True)
         command.press_ctrl_c()
         require(command.ended() == 0, "the run ends with status 0")
@@ -56,17 +57,24 @@ def soak(folder: Path, blocks: int, keep: bool) -> np.ndarray:
 
 
 class _Done:
+    """Slide by slide, since tiles are not read in the order they are written."""
+
     def __init__(self, reader: JournalReader) -> None:
-        self._reader, self._change, self.blocks = reader, 0, 0
+        self._reader, self._change, self._slides = reader, 0, 0
+        self._tiles: defaultdict[int, set[str]] = defaultdict(set)
 
-    def wait_for(self, blocks: int) -> None:
-        wait_until(lambda: self._count() >= blocks, "every tile is classified")
+    def wait_for(self, slides: int) -> None:
+        while self._slides < slides:
+            self._slides += 1
+            wait_until(self._is_whole, f"every tile of slide {self._slides} is classified")
+            del self._tiles[self._slides]
 
-    def _count(self) -> int:
+    def _is_whole(self) -> bool:
         for entry in self._reader.changed_since(self._change):
             self._change = entry.change
-            self.blocks += 1 if entry.current else -1
-        return self.blocks
+            if entry.outcome == "classified":
+                self._tiles[int(entry.source.partition("/")[0])].add(entry.source)
+        return len(self._tiles[self._slides]) == TILES
 
 
 def _usage(process: psutil.Process) -> tuple[float, int]:
