@@ -20,7 +20,7 @@ from .patients.calls import Call, Wells, call_patient
 from .patients.stage import patient_stage
 from .prediction import Prediction
 from .probes import replay_probes
-from .runtime.guard import check_nodes
+from .runtime.guard import check_divisions, check_nodes
 from .runtime.onnx_messages import ModelProto
 from .runtime.program import Program
 from .runtime.protos import ANSWERS, refuse_outside_data
@@ -48,6 +48,7 @@ class Model:
         with refusing_damage("it"):
             refuse_outside_data(proto.graph)
             check_nodes(proto.graph.node)
+            check_divisions(proto.graph)
             check_card(self.card)
             check_declared(proto.graph, self.card)
             program, probes = self._program(ANSWERS), self.card.probes

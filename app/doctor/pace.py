@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ...models.model import load_model
+from ...models.soundness import refusing_damage
 from ...spectra.errors import SpectideError
 from ...stream.crew import SLOW
 from ...stream.processes import default_workers
@@ -14,12 +15,14 @@ def check_pace(path: Path, needed: float | None) -> Finding:
     """Without `needed`, against an imaging detector, or one well a second for patients."""
     try:
         model = load_model(path, threads=1)
+        with refusing_damage(str(path)):
+            alone = max(probe_rate(model) for _ in range(3))
     except SpectideError as error:
         return Finding("Model", str(error), "Name a model that `spectide train` made.")
     if needed is None:
         needed = 1 if model.patients else SLOW
     workers = default_workers()
-    rate = workers * max(probe_rate(model) for _ in range(3))
+    rate = workers * alone
     text = (
         f"{workers} workers classify about {rate:,.0f} spectra a second, and {needed:,.5g} arrive"
     )

@@ -96,8 +96,8 @@ def walk(
     reached = np.empty(count, np.uint32)
     for root in roots:
         at[:] = root
-        for spectrum in range(count):
-            who[spectrum] = spectrum
+        for index in range(count):
+            who[index] = index
         walking = count
         while walking:
             kept = np.uint64(0)
@@ -110,6 +110,6 @@ def walk(
                 next_who[kept] = spectrum
                 kept += np.uint64(child < first_leaf)
             at, next_at, who, next_who, walking = next_at, at, next_who, who, kept
-        for spectrum in range(count):
-            leaf = reached[spectrum] - first_leaf
-            votes[targets[leaf], spectrum] += weights[leaf]
+        for index in range(count):
+            leaf = reached[index] - first_leaf
+            votes[targets[leaf], index] += weights[leaf]

@@ -86,7 +86,7 @@ class Spheres:
         imaginary = pure[:, self._padded_points] / self._padded
         real = np.fft.irfft(1j * np.fft.rfft(imaginary), len(self._padded))  # Kramers-Kronig
         inner = slice(PADDING, -PADDING)
-        index = (np.ascontiguousarray(part[:, inner]) for part in (real, imaginary))
+        index = np.ascontiguousarray(real[:, inner]), np.ascontiguousarray(imaginary[:, inner])
         unit = pure / np.linalg.norm(pure, axis=1, keepdims=True)
         return _extinction(*index, self._per_metre, *self._grid, unit)
 

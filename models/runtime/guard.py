@@ -5,8 +5,8 @@ from functools import cache
 
 import onnxruntime
 
-from .onnx_messages import NodeProto
-from .protos import DOMAIN, ML_DOMAIN
+from .onnx_messages import GraphProto, NodeProto, TensorProto
+from .protos import DOMAIN, INPUT, ML_DOMAIN
 
 ARENA_BYTES = 2 << 30  # for all the tensors that onnxruntime makes in one process
 DEEPEST_TREE = 2000  # onnxruntime builds a tree by recursion
@@ -29,6 +29,38 @@ _LEARNING = """
     SVMClassifier SVMRegressor TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor
 """
 OPERATORS = {"": frozenset(_STANDARD.split()), ML_DOMAIN: frozenset(_LEARNING.split())}
+_REAL = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
+_COUNTING = ("ArgMax", "ArgMin", "Shape", "Size")
+
+
+def check_divisions(graph: GraphProto) -> None:
+    """The least whole number over -1 ends the process in onnxruntime, so only reals are divided."""
+    names = [INPUT, *(tensor.name for tensor in graph.initializer)]
+    names += (name for node in graph.node for name in node.output if name)
+    if len(set(names)) < len(names):
+        raise ValueError("two of its tensors have one name")
+    real = {INPUT, *(tensor.name for tensor in graph.initializer if tensor.data_type in _REAL)}
+    for node in graph.node:
+        if node.op_type == "Div" and node.input[0] not in real:
+            raise ValueError("it divides whole numbers, which Spectide does not do")
+        real.update(_real_outputs(node, real))
+
+
+def _real_outputs(node: NodeProto, real: set[str]) -> Sequence[str]:
+    """Those that cannot be whole numbers. Most operators give the type of their first input."""
+    if node.op_type == "Cast":
+        is_real = all(a.i in _REAL for a in node.attribute if a.name == "to")
+    elif node.op_type in ("Constant", "ConstantOfShape"):
+        is_real = all(
+            a.type in (a.FLOAT, a.FLOATS) or (a.type == a.TENSOR and a.t.data_type in _REAL)
+            for a in node.attribute
+        )
+    elif node.op_type.endswith("Classifier"):
+        return node.output[1:]  # the first is the label
+    else:
+        typed_by = node.input[1 if node.op_type in ("Where", "CastLike") else 0]
+        is_real = typed_by in real and node.op_type not in _COUNTING
+    return node.output[: None if node.op_type == "Split" else 1] if is_real else ()
 
 
 def check_nodes(nodes: Sequence[NodeProto]) -> None:

@@ -1,4 +1,4 @@
-"""A damaged or ill-meant model file is refused or works. It never crashes, hangs or fills memory."""
+"""A damaged or ill-meant model file is refused or works. No crash, hang or vast allocation."""
 
 import json
 import subprocess
@@ -76,6 +76,16 @@ def test_an_operator_outside_the_list_is_refused(stored, domain, name):
     proto = onnx.load(stored / "linear.onnx")
     proto.graph.node.add(domain=domain, op_type=name)
     with pytest.raises(spectide.SpectideError, match=name):
+        spectide.load_model(proto.SerializeToString())
+
+
+def test_dividing_whole_numbers_is_refused(stored):
+    proto = onnx.load(stored / "linear.onnx")
+    proto.graph.node.add(op_type="Cast", input=["status"], output=["whole"]).attribute.append(
+        helper.make_attribute("to", onnx.TensorProto.INT64)
+    )
+    proto.graph.node.add(op_type="Div", input=["whole", "whole"], output=["quotient"])
+    with pytest.raises(spectide.SpectideError, match="divides whole numbers"):
         spectide.load_model(proto.SerializeToString())
 
 
