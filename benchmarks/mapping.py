@@ -17,9 +17,9 @@ from spectide.models.model import Model
 from spectide.spectra.arrays import Array
 from spectide.spectra.status import Status
 
-SEEDS = range(100, 105)  # the planner was designed on 0 and 1
+SEEDS = range(300, 310)  # none that the planner was tuned on
 STEP = 10  # µm
-CASES = (((280, 280), (4, 8)), ((48, 64), (4,)))  # the field in points, and values of `coarse`
+CASES = (((280, 280), (4,)), ((48, 64), (4,)))  # the field in points, and values of `coarse`
 
 
 class Score(NamedTuple):

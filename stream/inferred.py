@@ -10,7 +10,7 @@ from .journal_reader import Entry
 
 INFERRED = "inferred"  # in place of a status
 INFERRED_COLOUR = "#8b98a8"  # in layers of numbers and statuses, where such a pixel has none
-SHADE = 0.7  # of its class's brightness
+SHADE = 0.8  # of its class's brightness
 
 
 def count_inferred(entries: Iterable[Entry]) -> int:

@@ -42,8 +42,8 @@ def survey(answers: Array, coarse: int) -> Survey:
     """`answers` is (rows, cols), and `coarse` a power of two. Nothing is wanted at the end.
 
     Each pass halves the lattice's cells: first at their centres, then at their sides' midpoints.
-    A new point is measured unless the four around it agree on a sure answer. In the last pass,
-    where those four touch it, three will do.
+    A new point is measured unless the four around it agree on a sure answer. In the last two
+    passes, where those four touch it, three will do.
     """
     shape = answers.shape[0], answers.shape[1]
     measured = answers != UNMEASURED
@@ -91,7 +91,7 @@ def _passes(shape: tuple[int, int], coarse: int) -> Iterator[tuple[Indices, Indi
         for directions, chosen in ((DIAGONAL, new.all(axis=1)), (AXIAL, new[:, 0] ^ new[:, 1])):
             here = points[chosen][:, None]
             around = _beside(here, directions, half, last)
-            yield points[chosen], around, 3 if half == 1 and directions is AXIAL else 4
+            yield points[chosen], around, 3 if half == 1 else 4
         half //= 2
 
 

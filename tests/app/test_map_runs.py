@@ -24,6 +24,7 @@ from spectide.app.exports.png import legend_lines
 from spectide.app.map_run import dry_run, run_map
 from spectide.app.pipeline import Settings
 from spectide.app.slide_simulation import slide_model
+from spectide.stream.applying import apply_model
 from spectide.stream.journal_reader import JournalReader
 from spectide.stream.maps import Map
 from spectide.stream.sampling import readable
@@ -196,3 +197,18 @@ def test_a_dry_run_shows_the_plan_and_refuses_another_grid(tmp_path, model, adap
     assert not (tmp_path / "run").exists()
     with pytest.raises(spectide.SpectideError, match="holds 13 × 9 points"):
         dry_run(rig, adaptive[0])
+
+
+def test_inferred_pixels_follow_another_model(adaptive, tmp_path):
+    run, slide = Path(shutil.copytree(adaptive[0], tmp_path / "run")), Specimen().slide
+    spectra = slide.training_spectra(patients=3)
+    spectra.meta["label"] = spectra.meta["label"].str.upper()
+    recipe = {"steps": [{"step": "pca", "components": 12}], "classifier": {"name": "lda"}}
+    other = spectide.train(spectra, recipe, label="label", group="patient", validate=False)
+    before = spectide.open_run(run).results()
+    apply_model(run, other, workers=1)
+    after = spectide.open_run(run).results()
+    assert set(after["model"]) == {other.digest}
+    assert after["inferred"].equals(before["inferred"])
+    assert after.groupby("file")["label"].nunique().max() == 1
+    assert after["label"].str.isupper().any()

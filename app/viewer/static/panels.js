@@ -50,7 +50,8 @@ export function showProgress(state, view) {
   fill(byId("reclassifying"), left ? `Reclassifying: ${format.plural(left, "tile")} to go` : "");
   const known = arrived(state, view) + view.inferred;
   byId("progress").value = known / (rows * cols || 1);
-  fill(byId("progress-text"), format.percent(known, rows * cols));
+  const inferred = view.inferred ? `, and ${format.percent(view.inferred, rows * cols)} inferred` : "";
+  fill(byId("progress-text"), format.percent(arrived(state, view), rows * cols) + inferred);
 }
 
 export function showLegend(state, view, layer) {
