@@ -58,7 +58,7 @@ def check_side(path: Path, side: int) -> None:
     values = np.fromfile(path, "<f4", 4 * LARGEST_SIDE**2, offset=PREAMBLE)
     values = np.nan_to_num(values, posinf=0, neginf=0).astype(np.float64)
     for larger in range(side + 1, LARGEST_SIDE + 1):
-        if (pairs := len(values) - larger**2) < FEWEST_PAIRS:
+        if (pairs := len(values) - larger**2) < max(FEWEST_PAIRS, 4 * side**2):
             return
         at = np.linspace(0, pairs - 1, min(pairs, MOST_PAIRS)).astype(np.intp)
         steps = np.abs(values[at + np.array([[side**2], [larger**2]])] - values[at])
