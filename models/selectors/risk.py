@@ -45,7 +45,7 @@ class SPA(PointSelector):
             return risks.min(), chain[: risks.argmin() + 1]
 
         starts = np.argsort(-means.var(axis=0), kind="stable")[: self.starts]
-        return min(each(judged, starts), key=lambda found: found[0])[1]
+        return min(each(judged, starts.tolist()), key=lambda found: found[0])[1]
 
     @staticmethod
     def _varying(data: Examples) -> Array:
