@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-import onnxruntime
 from onnx import ModelProto, compose, helper, version_converter
 
 from ...spectra.arrays import Array, Float64
 from ...spectra.errors import SpectideError
+from ..runtime.guard import bounded_session, check_nodes
 from ..runtime.protos import ML_DOMAIN, OPSETS, ancestors, refuse_outside_data
 from .builder import Tensor
 
@@ -39,6 +39,7 @@ class Foreign:
         )
         if nodes[-1].op_type == "ZipMap":
             output = nodes.pop().input[0]
+        check_nodes(nodes)
         element = inputs[0].type.tensor_type.elem_type
         trimmed = helper.make_graph(
             nodes,
@@ -54,11 +55,7 @@ class Foreign:
 
     def run(self, values: Array) -> Float64:
         """As its author wrote it."""
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        session = onnxruntime.InferenceSession(
-            self.model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-        )
+        session = bounded_session(self.model.SerializeToString())
         feed = {self.model.graph.input[0].name: np.ascontiguousarray(values, self._dtype())}
         return np.asarray(session.run(None, feed)[0], np.float64)
 
