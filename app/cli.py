@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from io import TextIOWrapper
 
 import typer
@@ -22,14 +21,12 @@ def main() -> None:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    app.callback()(lambda: None)
     for name in COMMANDS:
-        if find_spec(f".commands.{name}", __package__):
-            command = getattr(import_module(f".commands.{name}", __package__), name)
-            if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name)
-            else:
-                app.command(name)(command)
+        command = getattr(import_module(f".commands.{name}", __package__), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     for stream in sys.stdout, sys.stderr:  # a name in any script must not crash a Windows pipe
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

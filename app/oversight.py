@@ -59,8 +59,8 @@ class Oversight:
             self.caller.nudge()
 
     def remark(self, remark: Remark) -> None:
-        self._errors += remark.level == "error"
-        if remark.level == "error" and self._errors <= MOST_ERROR_ALARMS:
+        self._errors += remark.level == "error" and not remark.halts
+        if remark.halts or (remark.level == "error" and self._errors <= MOST_ERROR_ALARMS):
             self.alarms.send("a fault", remark.message)
 
     def look_at_controls(self) -> None:

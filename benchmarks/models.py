@@ -4,18 +4,19 @@ Our side gives statuses and probabilities from the tile as the instrument writes
 gets the layout that it is quickest on, and its answers are compared with ours.
 """
 
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 from scipy.ndimage import convolve1d
 from scipy.signal import savgol_coeffs, savgol_filter
 from skl2onnx import to_onnx
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
@@ -47,12 +48,11 @@ def frozen(training: spectide.Spectra, steps: list[Any], classifier: Any) -> spe
     return spectide.load_model(model.content, threads=1)
 
 
-def session(estimator: Any, example: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def session(model: onnx.ModelProto) -> Callable[[np.ndarray], np.ndarray]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    exported = to_onnx(estimator, example[:1], options={"zipmap": False}).SerializeToString()
-    runner = onnxruntime.InferenceSession(exported, options)
-    return lambda values: runner.run(None, {"X": values})[0]
+    runner = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return lambda values: runner.run(None, {runner.get_inputs()[0].name: values})[0]
 
 
 def smoothing(window: int, derivative: int = 0) -> Callable[[np.ndarray], np.ndarray]:
@@ -105,21 +105,21 @@ def pca_lda(training: spectide.Spectra, labels: np.ndarray) -> Row:
     )
 
 
-def forest(training: spectide.Spectra, labels: np.ndarray) -> Row:
+def forest(training: spectide.Spectra) -> Row:
+    """The peer runs the same trees, on features from NumPy."""
+    model = frozen(training, [{"step": "savgol", "derivative": 2}, "normalise"], "forest")
+    whole = onnx.shape_inference.infer_shapes(onnx.load_model_from_string(model.content))
+    (node,) = (node for node in whole.graph.node if node.op_type == "TreeEnsemble")
+    trees = session(onnx.utils.Extractor(whole).extract_model(node.input, node.output))
     derivative = smoothing(9, 2)
 
-    def preprocess(values: np.ndarray) -> np.ndarray:
+    def peer(values: np.ndarray) -> np.ndarray:
         result = derivative(values)
         result /= np.sqrt(np.einsum("ij,ij->i", result, result))[:, None]
-        return result
+        return trees(result).argmax(axis=1)
 
-    features = preprocess(training.values[:, BANDS])
-    trees = session(
-        RandomForestClassifier(100, random_state=0, n_jobs=-1).fit(features, labels), features
-    )
-    model = frozen(training, [{"step": "savgol", "derivative": 2}, "normalise"], "forest")
-    work = "2nd derivative, vector norm, 100 full-depth trees"
-    return Row(work, 7, model, "onnxruntime", lambda values: trees(preprocess(values)))
+    work = f"2nd derivative, vector norm, 100 full-depth trees on {len(training):,} spectra"
+    return Row(work, 7, model, "onnxruntime", peer)
 
 
 def svm(training: spectide.Spectra, labels: np.ndarray) -> Row:
@@ -127,7 +127,7 @@ def svm(training: spectide.Spectra, labels: np.ndarray) -> Row:
     spread = pca.transform(training.values[:, BANDS]).std()
     features = pca.transform(training.values[:, BANDS]) / spread
     svc = SVC(gamma="auto").fit(features, labels)
-    machine = session(svc, features)
+    machine = session(to_onnx(svc, features[:1], options={"zipmap": False}))
     return Row(
         f"PCA, RBF SVM with {len(svc.support_):,} vectors",
         15,
@@ -197,11 +197,14 @@ def tissue_tile() -> np.ndarray:
 def rows() -> Iterator[Row]:
     training = SLIDE.training_spectra(patients=20, each=700)
     labels = np.unique(training.meta["label"].to_numpy(str), return_inverse=True)[1]
-    yield from (make(training, labels) for make in (pca_lda, forest, svm))
+    yield pca_lda(training, labels)
+    yield forest(training)
+    yield svm(training, labels)
     yield from baselines(training)
 
 
 def main() -> None:
+    warnings.filterwarnings("ignore", module="sklearn|pybaselines")  # the peers' own
     planes = tissue_tile()
     print(f"Spectra/s on {BANDS.stop - BANDS.start} of {SLIDE.points} points.\n")
     print("| Work | Peer | Ours | Ours, spectra in rows | Ratio | Target | Same answers |")

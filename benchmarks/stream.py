@@ -109,7 +109,7 @@ def latencies(mosaic: Mosaic, tile: Path, run: Path, count: int) -> np.ndarray:
     )
 
 
-def main(tiles: int = 800, live_tiles: int = 300, side: int = 128) -> None:
+def main(tiles: int = 4040, live_tiles: int = 300, side: int = 128) -> None:
     slide = Slide(seed=11, tiles_x=2, tiles_y=2, side=side, points=1506)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)

@@ -87,10 +87,11 @@ def _view(journal: Journal, tiles: int, updates: int) -> None:
 
 def _until(page: Page, condition: str) -> float:
     """When the condition first held with the map drawn, in seconds since the epoch."""
-    script = f"""() => new Promise(function look(done) {{
+    script = f"""() => new Promise(function look(done, fail, tries = 6000) {{
       const text = (id) => document.getElementById(id).textContent;
       if (({condition}) && document.querySelector("{DRAWN}")) done(Date.now() / 1000);
-      else setTimeout(look, 5, done);
+      else if (tries) setTimeout(look, 5, done, fail, tries - 1);
+      else fail(new Error(document.body.innerText));
     }})"""
     return float(page.evaluate(script))
 
@@ -152,7 +153,7 @@ def _workbench(folder: Path, slide: Slide, pixels: int = 20_000) -> None:
         start = time.time()
         page.click("#train")
         measured = tiles // 2 * slide.side**2
-        counted = '[...document.querySelectorAll("#statuses [title$=spectra]")]'
+        counted = '[...document.querySelectorAll("#statuses [title$=pixels]")]'
         total = f'{counted}.reduce((n, c) => n + parseInt(c.title.replaceAll(",", "")), 0)'
         seconds = _until(page, f"{total} === {measured}") - start
         used = sum(load_model(*(folder / "run" / "models").iterdir()).card.training.spectra)

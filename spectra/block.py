@@ -179,6 +179,7 @@ class Remark(Struct, frozen=True):
 
     message: str
     level: Literal["info", "warning", "error"] = "info"
+    halts: bool = False  # the run cannot go on until someone acts
 
 
 class Memo(Struct, frozen=True):

@@ -65,7 +65,7 @@ class Room:
             self._waiting += 1
             if self._waiting == 1:
                 text = f"The disk of {self._folder} is full. The run waits until you free space."
-                self._tell(Remark(text, "error"))
+                self._tell(Remark(text, "error", halts=True))
         try:
             yield
         finally:

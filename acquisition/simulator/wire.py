@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from ...spectra.errors import SpectideError
 from .faults import ON_THE_WIRE, DeviceName, Faults, Kind
 
 POLL_S = 0.02
@@ -102,7 +103,8 @@ def on_socket(converse: Conversation) -> Iterator[int]:
 @contextmanager
 def on_terminal(converse: Conversation) -> Iterator[str]:
     """Answers on a pseudo-terminal, which Windows lacks, and gives its path."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise SpectideError("Windows has no pseudo-terminals. Use sockets.")
     import tty
 
     ours, theirs = os.openpty()

@@ -103,7 +103,11 @@ def simulated_workcell(
                 "timeout": timeout,
                 "move_timeout": timeout + (10 / speed if speed else 0),
             },
-            "barcode": {"driver": "keyence", "port": serial(barcode.converse), "timeout": timeout},
+            "barcode": {
+                "driver": "keyence",
+                "port": serial(barcode.converse),
+                "timeout": min(timeout, 0.5),  # it is waited out whenever there is no code to see
+            },
         }
         if arm == "manual":
             tables |= {name: {"driver": "manual"} for name in ("loader", "barcode")}

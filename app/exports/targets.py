@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from ...spectra.errors import SpectideError
+from ...spectra.files import put_in_place
 from ...stream.journal_format import MODELS
 from ...stream.journal_reader import JournalReader
 
@@ -36,7 +37,7 @@ class Targets:
                     with draft.open("r+b") as file:
                         os.fsync(file.fileno())
                 for path, draft in self._drafts.items():
-                    draft.replace(path.resolve())
+                    put_in_place(draft, path.resolve())
         finally:
             for draft in self._drafts.values():
                 draft.unlink(missing_ok=True)

@@ -90,5 +90,5 @@ def linear_probabilities(features: Signal, weights: Float64, offsets: Float64) -
 
 def flag_not_finite(features: Signal) -> None:
     """For a classifier that would send NaN down some branch or into some bin."""
-    unusable = features.values.reduce("Sum").not_finite()
+    unusable = features.project(np.ones(features.width)).values.not_finite()
     features.graph.flag(unusable, Status.FAILED, "a feature is not finite")

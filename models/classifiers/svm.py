@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 from operator import add
 from typing import Literal
 
@@ -128,9 +128,15 @@ class SVM(Classifier):
             rows = gamma * np.column_stack([2 * vectors, -ones, -(vectors**2).sum(axis=1)])
         else:
             rows = np.column_stack([gamma * vectors, 0 * ones, ones])
-        parts = (slice(at, at + VECTORS_AT_ONCE) for at in range(0, len(rows), VECTORS_AT_ONCE))
-        terms = [weights[:, part] @ self._kernel(rows[part] @ extended) for part in parts]
-        total: Tensor = reduce(add, terms)
+        # A class's vectors have weights only in the pairs that it is in.
+        sums, pairs = [], []
+        for label, (start, stop) in enumerate(pairwise([0, *svc.n_support_.cumsum()])):
+            own = np.flatnonzero((self.pairs_ == label).any(axis=1))
+            parts = np.array_split(np.arange(start, stop), (stop - start) // VECTORS_AT_ONCE + 1)
+            terms = [weights[own][:, part] @ self._kernel(rows[part] @ extended) for part in parts]
+            sums.append(reduce(add, terms))
+            pairs += own.tolist()
+        total: Tensor = np.eye(len(weights))[:, pairs] @ features.graph.op("Concat", *sums, axis=0)
         return total.op("Add", offsets[:, None])
 
     def _kernel(self, argument: Tensor) -> Tensor:

@@ -78,6 +78,12 @@ class Signal:
         signal = self if self.offset is None else self.computed()
         return replace(signal, divisor=scale if signal.divisor is None else signal.divisor * scale)
 
+    def divided_by_own(self, value: Signal) -> Signal:
+        """By one linear function of this signal, in whose ratio any earlier divisor cancels."""
+        if self.offset is not None or value.offset is not None:
+            return self.divided_by(value.values)
+        return replace(self, divisor=replace(value, divisor=None).values)
+
     def computed(self) -> Signal:
         """Ends the fold: later products start from these values."""
         return self.with_values(self.values)

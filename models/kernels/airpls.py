@@ -7,8 +7,9 @@ import numpy as np
 from numba import njit
 
 from ...spectra.arrays import Array, Float32
+from ..runtime.lanes import LANES, Lanes, aligned_empty, at_most, filled, load, select, store
 
-LANES = 32
+WIDTH = LANES // 2  # spectra at a time, in float64
 MOST_ITERATIONS = 1000
 STEEPEST = 50  # the weights' exponent stops growing here, as in pybaselines
 
@@ -29,7 +30,9 @@ def prepare(
         result = np.empty_like(values)
         for start, stop in pairwise(edges):
             penalty = lam * _second_difference_bands(stop - start)
-            _correct(values[start:stop], result[start:stop], penalty, tolerance, iterations)
+            work = aligned_empty((4, (stop - start) * WIDTH), np.float64)
+            work[:2] = 0
+            _correct(values[start:stop], result[start:stop], penalty, tolerance, iterations, work)
         return result
 
     return correct
@@ -43,91 +46,85 @@ def _second_difference_bands(points: int) -> Array:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _correct(
-    values: Array, result: Array, penalty: Array, tolerance: float, iterations: int
+    values: Array, result: Array, penalty: Array, tolerance: float, iterations: int, work: Array
 ) -> None:
-    """Keeps LANES spectra in the solver. One that has converged gives its lane to the next."""
+    """Keeps the solver's lanes full. A spectrum that has converged gives its lane to the next."""
     points, count = values.shape
-    spectra, weights = np.zeros((points, LANES)), np.ones((points, LANES))
-    work = np.zeros((3, points + 4, LANES))
-    shortfall, below, sizes, rates = np.zeros((4, LANES))
-    holder, rounds = np.full(LANES, -1), np.zeros(LANES, np.int64)
+    spectra, baseline = work[0], work[1]
+    shortfall, below, sizes, rates = np.zeros((4, WIDTH))
+    holder, rounds = np.full(WIDTH, -1), np.zeros(WIDTH, np.int64)
     waiting = busy = 0
     while True:
-        for lane in range(LANES):
+        fresh = np.uint64(0)
+        for lane in range(WIDTH):
             if holder[lane] < 0 and waiting < count:
                 size = 0.0
                 for point in range(points):
-                    spectra[point, lane] = values[point, waiting]
-                    weights[point, lane] = 1.0
-                    size += abs(spectra[point, lane])
+                    spectra[point * WIDTH + lane] = value = values[point, waiting]
+                    size += abs(value)
                 holder[lane], rounds[lane], sizes[lane] = waiting, 0, size
+                fresh |= np.uint64(1 << lane)
                 waiting += 1
                 busy += 1
         if not busy:
             return
-        _solve(spectra, weights, penalty, work, shortfall, below)
-        baseline = work[2, 2:]
-        for lane in range(LANES):
+        _solve(penalty, rates, fresh, work, shortfall, below)
+        for lane in range(WIDTH):
             rounds[lane] += 1
             goes_on = below[lane] >= 2 and shortfall[lane] >= tolerance * sizes[lane]
             rates[lane] = min(rounds[lane], STEEPEST) / shortfall[lane]
             if holder[lane] >= 0 and not (goes_on and rounds[lane] <= iterations):
                 for point in range(points):
-                    result[point, holder[lane]] = spectra[point, lane] - baseline[point, lane]
+                    at = point * WIDTH + lane
+                    result[point, holder[lane]] = spectra[at] - baseline[at]
                 holder[lane] = -1
                 busy -= 1
-        _reweigh(spectra, baseline, rates, weights)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@njit(cache=True, nogil=True, error_model="numpy")
 def _solve(
-    spectra: Array, weights: Array, penalty: Array, work: Array, shortfall: Array, below: Array
+    penalty: Array, rates: Array, fresh: np.uint64, work: Array, shortfall: Array, below: Array
 ) -> None:
-    """Solves (W + penalty) z = W y by L D L'. Row i + 2 of `work` belongs to point i."""
-    points = len(spectra)
-    near, far, solution = work[0], work[1], work[2]
-    state = np.zeros((4, LANES))  # the last two pivots and forward values
+    """Weighs the points under the last baseline, and solves (W + penalty) z = W y by L D L'."""
+    points = penalty.shape[1]
+    spectra, baseline, nears, inverses = work[0], work[1], work[2], work[3]
+    zero, rate = filled(spectra, 0), load(rates, 0)
+    # What the last two points leave to be taken from this one's row, and from the next one's.
+    diagonal = next_diagonal = beside = forward = next_forward = zero
     for point in range(points):
-        diagonal = penalty[0, point]
-        right = penalty[1, point + 1] if point + 1 < points else 0.0
+        at = point * WIDTH
+        spectrum = load(spectra, at)
+        depth = load(baseline, at) - spectrum
+        weight = select(fresh, 1, select(at_most(depth, 0), 0, _exp(depth * rate)))
+        right = (penalty[1, point + 1] if point + 1 < points else 0.0) - beside
         farther = penalty[2, point + 2] if point + 2 < points else 0.0
-        for lane in range(LANES):
-            near_1, far_1, far_2 = near[point + 1, lane], far[point + 1, lane], far[point, lane]
-            weight = weights[point, lane]
-            pivot_1 = state[0, lane]
-            pivot = diagonal + weight - near_1 * near_1 * pivot_1 - far_2 * far_2 * state[1, lane]
-            forward = (
-                weight * spectra[point, lane] - near_1 * state[2, lane] - far_2 * state[3, lane]
-            )
-            inverse = 1.0 / pivot
-            near[point + 2, lane] = (right - far_1 * near_1 * pivot_1) * inverse
-            far[point + 2, lane] = farther * inverse
-            solution[point + 2, lane] = forward * inverse
-            state[1, lane], state[0, lane] = pivot_1, pivot
-            state[3, lane], state[2, lane] = state[2, lane], forward
-    shortfall[:] = 0.0
-    below[:] = 0.0
+        inverse = 1 / (penalty[0, point] + weight - diagonal)
+        near, scaled = right * inverse, (weight * spectrum - forward) * inverse
+        store(nears, at, near)
+        store(inverses, at, inverse)
+        store(baseline, at, scaled)
+        diagonal, next_diagonal = next_diagonal + near * right, inverse * (farther * farther)
+        forward, next_forward = next_forward + scaled * right, scaled * farther
+        beside = near * farther
+    last = before_last = total = number = zero
     for point in range(points - 1, -1, -1):
-        for lane in range(LANES):
-            value = (
-                solution[point + 2, lane]
-                - near[point + 2, lane] * solution[point + 3, lane]
-                - far[point + 2, lane] * solution[point + 4, lane]
-            )
-            solution[point + 2, lane] = value
-            depth = value - spectra[point, lane]
-            shortfall[lane] += depth if depth > 0.0 else 0.0
-            below[lane] += 1.0 if depth > 0.0 else 0.0
+        at = point * WIDTH
+        farther = penalty[2, point + 2] if point + 2 < points else 0.0
+        rest = load(baseline, at) - load(inverses, at) * farther * before_last
+        before_last, last = last, rest - load(nears, at) * last
+        store(baseline, at, last)
+        depth = last - load(spectra, at)
+        above = at_most(depth, 0)
+        total, number = select(above, total, total + depth), select(above, number, number + 1)
+    store(shortfall, 0, total)
+    store(below, 0, number)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-def _reweigh(spectra: Array, baseline: Array, rates: Array, weights: Array) -> None:
-    for point in range(len(spectra)):
-        for lane in range(LANES):
-            depth = baseline[point, lane] - spectra[point, lane]
-            # exp by a short series and eight squarings, since a call would not vectorise.
-            x = depth * rates[lane] / 256
-            power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x / 720)))))
-            for _ in range(8):
-                power *= power
-            weights[point, lane] = power if depth > 0.0 else 0.0
+@njit(cache=True, inline="always")
+def _exp(exponent: Lanes) -> Lanes:
+    """By a short series and six squarings, since a library call would take one lane at a time."""
+    x = exponent * (1 / 64)
+    power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
+    for _ in range(6):
+        power = power * power
+    return power

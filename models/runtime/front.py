@@ -11,8 +11,8 @@ from ...spectra.arrays import Array, Float32, Indices
 from ...spectra.axes import Resampling
 from .onnx_messages import NodeProto, TensorProto, to_array
 from .protos import INPUT
+from .sparse_product import SparseProduct
 
-MOST_RUNS = 4  # with more gaps than this among the points, copying them together is quicker
 MOST_ROWS, MOST_WEIGHTS = 1 << 20, 1 << 27  # of all products together, once they are stacked
 
 
@@ -47,7 +47,7 @@ def split_front(
 
 def check_products(products: Sequence[Product], width: int) -> None:
     """Against an axis of `width` points, and ahead of any allocation by their shapes."""
-    rows = dense_rows = weights = 0
+    rows = weights = 0
     for product in products:
         points, shape = product.points, product.weights.shape
         if not (
@@ -61,11 +61,8 @@ def check_products(products: Sequence[Product], width: int) -> None:
         ):
             raise ValueError("its first step does not fit the axis")
         rows += product.weights.size // shape[-1]
-        dense_rows += shape[0] * (points.ndim == 1)
         weights += product.weights.size
-    if max(rows / MOST_ROWS, weights / MOST_WEIGHTS) > 1 or (
-        dense_rows * len(points_used(products)) > MOST_WEIGHTS
-    ):
+    if max(rows / MOST_ROWS, weights / MOST_WEIGHTS) > 1:
         raise ValueError("its first step is too large")
 
 
@@ -82,63 +79,31 @@ class Front:
     def __init__(self, products: Sequence[Product], resampling: Resampling) -> None:
         used = points_used(products)
         self.bands = slice(int(resampling.columns.min()), int(resampling.columns.max()) + 1)
-        columns = resampling.columns - self.bands.start
-
-        # Dense products are stacked, so that the data are read once for all of them.
-        dense = [product for product in products if product.points.ndim == 1]
-        batched = [product for product in products if product.points.ndim > 1]
         self._places: dict[str, tuple[slice, tuple[int, ...]]] = {}
         self.height = 0
-        for product in dense + batched:
-            shape = product.weights.shape[:-1]
+        entries = []
+        for product in products:
+            shape, span = product.weights.shape[:-1], product.weights.shape[-1]
             rows = slice(self.height, self.height + int(np.prod(shape)))
-            self._places[product.name] = (rows, shape)
-            self.height = rows.stop
-
-        panels = [_stacked(dense)] if dense else []
-        for product in batched:
-            panels += zip(product.points, product.weights, strict=True)
-        self._panels = []
-        for points, weights in panels:
-            at = np.searchsorted(used, points)
-            self._panels.append(_fold(weights, columns[at], resampling.weights[at]))
+            self._places[product.name], self.height = (rows, shape), rows.stop
+            points = np.broadcast_to(product.points[..., None, :], product.weights.shape)
+            weights = product.weights.reshape(-1, span)
+            kept = weights != 0
+            kept[:, 0] |= ~kept.any(axis=1)  # a row of zeros has its answer too
+            at = np.searchsorted(used, points.reshape(-1, span)[kept])
+            entries.append((rows.start + np.nonzero(kept)[0], at, weights[kept]))
+        row, at, weight = map(np.concatenate, zip(*entries, strict=True))
+        self._product = SparseProduct.of(
+            self.height,
+            row.repeat(resampling.columns.shape[1]),
+            resampling.columns[at].ravel() - self.bands.start,
+            (resampling.weights[at] * weight[:, None]).ravel(),
+        )
 
     def __call__(self, planes: Float32) -> dict[str, Array]:
-        """`planes` is (bands, spectra) with any strides; BLAS takes it without a copy."""
-        count = planes.shape[1]
-        result = np.empty((self.height, count), np.float32)
-        top = 0
-        with np.errstate(all="ignore"):
-            for (weights, bands), *others in self._panels:
-                rows = result[top : top + len(weights)]
-                np.matmul(weights, planes[bands], out=rows)
-                for more_weights, more_bands in others:
-                    rows += more_weights @ planes[more_bands]
-                top += len(weights)
+        """`planes` is (bands, spectra), with any strides."""
+        result = self._product(planes)
         return {
-            name: result[rows].reshape(*shape, count)
+            name: result[rows].reshape(*shape, planes.shape[1])
             for name, (rows, shape) in self._places.items()
         }
-
-
-def _stacked(products: Sequence[Product]) -> tuple[Indices, Float32]:
-    points = points_used(products)
-    blocks = []
-    for product in products:
-        blocks.append(np.zeros((len(product.weights), len(points)), np.float32))
-        blocks[-1][:, np.searchsorted(points, product.points)] = product.weights
-    return points, np.vstack(blocks)
-
-
-def _fold(weights: Float32, columns: Indices, taps: Array) -> list[tuple[Float32, slice | Indices]]:
-    """A panel as terms to add up, each with its weights and the bands that they apply to."""
-    bands, position = np.unique(columns, return_inverse=True)
-    folded = np.zeros((len(bands), len(weights)))
-    np.add.at(folded, position.reshape(columns.shape), taps[:, :, None] * weights.T[:, None, :])
-    runs = np.split(np.arange(len(bands)), np.flatnonzero(np.diff(bands) > 1) + 1)
-    if len(runs) > MOST_RUNS:
-        return [(np.ascontiguousarray(folded.T, np.float32), bands)]
-    return [
-        (np.ascontiguousarray(folded[run].T, np.float32), slice(bands[run[0]], bands[run[-1]] + 1))
-        for run in runs
-    ]

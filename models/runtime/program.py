@@ -11,12 +11,13 @@ from threadpoolctl import ThreadpoolController
 from ...spectra.arrays import Array, Float32
 from ...spectra.axes import Resampling
 from .front import Front, check_products, points_used, split_front
+from .lanes import LANES
 from .onnx_messages import GraphProto, dtype_of
 from .protos import ancestors
 from .stages import plan
 
 BLOCK_VALUES = 1 << 18  # in the widest tensor of a block
-BLOCK_SPECTRA = (64, 4096)
+BLOCK_SPECTRA = (64, 3200)
 
 
 class Program:
@@ -58,7 +59,8 @@ class Program:
         }
         # Blocks do not depend on the number of threads, so neither do the answers.
         fitting = BLOCK_VALUES // max(front.height, self._widest)
-        size = int(np.clip(1 << max(fitting.bit_length() - 1, 0), *BLOCK_SPECTRA))
+        # An odd number of lanes keeps a block's rows from falling on the same places in the cache.
+        size = (int(np.clip(fitting, *BLOCK_SPECTRA)) // LANES | 1) * LANES
 
         def run_block(start: int) -> None:
             block = values[start : start + size]

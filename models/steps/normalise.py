@@ -35,7 +35,7 @@ class Normalise(Step):
                 'by = "peak" needs `at`, such as 1650, or else `range`; the others take `range`.'
             )
         if self.at is not None:
-            return signal.divided_by(signal.take(np.array([point_at(signal, self.at)])).values)
+            return signal.divided_by_own(signal.take(np.array([point_at(signal, self.at)])))
         if self.by == "snv":
             signal = without_mean(signal, self.range)
         elif self.by == "min-max":

@@ -104,7 +104,7 @@ class Quality(Step):
     def _height(self, signal: Signal) -> Tensor:
         quiet = self._quiet(signal)
         level = quiet.project(np.full(quiet.width, 1 / quiet.width)).values
-        height = part_of(signal, self.signal_range).values.reduce("Max") - level
+        height = _top(part_of(signal, self.signal_range).values) - level
         return height + (height - height)  # an infinity becomes NaN, which is not `empty`
 
     def _figure(self, test: str, signal: Signal) -> Tensor:
@@ -124,15 +124,21 @@ class Quality(Step):
             band = part_of(signal, self.band)
             _require_points(band.width >= 3, "band")
             above = band.map(above_lines(band.axis, np.array([0, band.width - 1])))
-            return above.values.reduce("Max") / height
+            return _top(above.values) / height
         return height
+
+
+def _top(values: Tensor) -> Tensor:
+    """NaN if any value is not finite. ReduceMax alone would pass over it."""
+    total = values.reduce("Sum")
+    return values.reduce("Max") + (total - total)
 
 
 def _sharpest(signal: Signal, limits: Range, stride: int, setting: str) -> Tensor:
     """The height of the sharpest feature. Fourth differences all but ignore the sample's bands."""
     rows = differences(signal.axis, points_in(signal, limits), 4, stride)
     _require_points(rows.shape[0] > 0, setting)
-    return signal.map(rows, axis=np.arange(float(rows.shape[0]))).values.op("Abs").reduce("Max")
+    return _top(signal.map(rows, axis=np.arange(float(rows.shape[0]))).values.op("Abs"))
 
 
 def _require_points(enough: bool, setting: str) -> None:

@@ -17,7 +17,9 @@ from spectide.acquisition.simulator.opus_file import opus_file
 from spectide.acquisition.simulator.spotted import BloodPlates
 from spectide.app.alarms import Watchdog
 from spectide.app.instrument_lock import Instruments
+from spectide.app.oversight import Oversight
 from spectide.app.plate_simulation import simulated_opus_lab, simulated_plates
+from spectide.spectra.block import Remark
 from tests.blood import blood_model
 
 ALONE = {"stdin": subprocess.DEVNULL, "timeout": 120}
@@ -125,6 +127,15 @@ def test_quick_soak(tmp_path):
     assert tally.problems == []
     assert tally.kills >= 2
     assert tally.faults
+
+
+@pytest.mark.filterwarnings("ignore:.imghdr. is deprecated")  # Apprise imports it
+def test_a_full_disk_raises_an_alarm_however_many_files_were_bad(tmp_path, inbox):
+    with Oversight(tmp_path, [inbox[0]]) as oversight:
+        for number in range(9):
+            oversight.remark(Remark(f"bad file {number}", "error"))
+        oversight.remark(Remark("the disk is full", "error", halts=True))
+    assert [message["message"] for message in inbox[1]][4:] == ["bad file 4", "the disk is full"]
 
 
 def test_the_watchdog_barks_for_each_silence():

@@ -61,13 +61,13 @@ export function showLegend(state, view, layer) {
     items.flatMap((item, index) => {
       const count = counts[index];
       if (items === state.classes && index >= state.classes_in_use && !count) return [];
-      const spectra = size ? `${format.count(count)} pixels` : "";
+      const pixels = size ? `${format.count(count)} pixels` : "";
       return element(
         "tr",
         { className: count ? "" : "none" },
         element("td", {}, swatch(colourOf(item))),
         element("td", { title: (items !== state.classes && MEANINGS[item.name]) || item.name }, item.name),
-        element("td", { title: spectra }, size ? format.area(count * size ** 2, whole) : format.count(count)),
+        element("td", { title: pixels }, size ? format.area(count * size ** 2, whole) : format.count(count)),
         element("td", {}, format.percent(count, format.sum(counts))),
       );
     });

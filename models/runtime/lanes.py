@@ -1,0 +1,160 @@
+"""SIMD for Numba kernels: a value that holds one number for each of many spectra.
+
+Numba's own vectoriser keeps nothing in registers from one band to the next, and gives up on loops
+with many arrays. LLVM splits these values over whatever registers the processor has. Indices are
+into flat arrays, and are not checked.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, overload, register_model
+
+from ...spectra.arrays import Array
+
+BYTES = 256
+LANES = BYTES // 4  # of float32; float64 has half as many
+SQUARE = 16
+Lanes = Any
+_INDEX = ir.IntType(32)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
+    """Starts on a cache line, so that no load of lanes straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
+
+
+class _LanesType(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.count = dtype, 8 * BYTES // dtype.bitwidth
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(_LanesType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _LanesType) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))  # type: ignore[no-untyped-call]
+
+
+class _Call:
+    """One use of an operation, while its instructions are being written."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
+        self.context, self.builder, self.values = context, builder, values
+        self.types, self.result = signature.args, signature.return_type
+
+    def lanes(self, position: int, kind: _LanesType) -> Any:
+        """An argument; a single number goes in every lane."""
+        if isinstance(self.types[position], _LanesType):
+            return self.values[position]
+        number = self.context.cast(
+            self.builder, self.values[position], self.types[position], kind.dtype
+        )
+        nothing = ir.Constant(self.context.get_value_type(kind), ir.Undefined)
+        first = self.builder.insert_element(nothing, number, _INDEX(0))
+        return self.builder.shuffle_vector(first, nothing, _indices([0] * kind.count))
+
+    def address(self, position: int, vector: Any, index: Any) -> Any:
+        array = self.context.make_array(self.types[position])(
+            self.context, self.builder, self.values[position]
+        )
+        return self.builder.bitcast(self.builder.gep(array.data, [index]), vector.as_pointer())
+
+
+def _operation(result: Callable[..., Any]) -> Callable[[Callable[[_Call], Any]], Any]:
+    """`result` gives the type of the answer from those of the arguments."""
+
+    def define(write: Callable[[_Call], Any]) -> Any:
+        @wraps(result)
+        def typed(_context: Any, *arguments: Any) -> Any:
+            return result(_context, *arguments)(*arguments), lambda *call: write(_Call(*call))
+
+        return intrinsic(typed)
+
+    return define
+
+
+def _indices(numbers: list[int]) -> Any:
+    return ir.Constant(ir.VectorType(_INDEX, len(numbers)), numbers)
+
+
+def _first_lanes(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, _LanesType)), None)
+
+
+@_operation(lambda _, array, index: _LanesType(array.dtype))
+def load(call: _Call) -> Any:
+    vector = call.context.get_value_type(call.result)
+    return call.builder.load(call.address(0, vector, call.values[1]), align=1)
+
+
+@_operation(lambda _, array, index, value: types.none)
+def store(call: _Call) -> Any:
+    value = call.lanes(2, _LanesType(call.types[0].dtype))
+    call.builder.store(value, call.address(0, value.type, call.values[1]), align=1)
+    return call.context.get_dummy_value()
+
+
+@_operation(lambda _, array, number: _LanesType(array.dtype))
+def filled(call: _Call) -> Any:
+    """The number in as many lanes as `load` gives for this array."""
+    return call.lanes(1, call.result)
+
+
+@_operation(lambda _, value, limit: types.uint64)
+def at_most(call: _Call) -> Any:
+    """A bit for each lane, which is not set for NaN."""
+    kind = call.types[0]
+    answers = call.builder.fcmp_ordered("<=", call.values[0], call.lanes(1, kind))
+    return call.builder.zext(call.builder.bitcast(answers, ir.IntType(kind.count)), ir.IntType(64))
+
+
+@_operation(lambda _, bits, chosen, other: _first_lanes(chosen, other))
+def select(call: _Call) -> Any:
+    bits = call.builder.trunc(call.values[0], ir.IntType(call.result.count))
+    flags = call.builder.bitcast(bits, ir.VectorType(ir.IntType(1), call.result.count))
+    return call.builder.select(flags, call.lanes(1, call.result), call.lanes(2, call.result))
+
+
+@_operation(lambda _, source, start, stride, target, place, target_stride: types.none)
+def transpose_square(call: _Call) -> Any:
+    """Copies SQUARE × SQUARE float32 values, with rows as columns."""
+    builder, (_, start, stride, _, place, target_stride) = call.builder, call.values
+    vector, half = ir.VectorType(ir.FloatType(), SQUARE), SQUARE // 2
+
+    def row(array: int, first: Any, step: Any, number: int) -> Any:
+        return call.address(array, vector, builder.add(first, builder.mul(step, step.type(number))))
+
+    rows = [builder.load(row(0, start, stride, number), align=1) for number in range(SQUARE)]
+    zips = [_indices([n // 2 + n % 2 * SQUARE + at for n in range(SQUARE)]) for at in (0, half)]
+    for _ in range(SQUARE.bit_length() - 1):
+        rows = [
+            builder.shuffle_vector(rows[n], rows[n + half], z) for n in range(half) for z in zips
+        ]
+    for number, values in enumerate(rows):
+        builder.store(values, row(3, place, target_stride, number), align=1)
+    return call.context.get_dummy_value()
+
+
+def _define_operator(python: Callable[..., Any], instruction: str) -> None:
+    @_operation(lambda _, a, b: _first_lanes(a, b))
+    def apply(call: _Call) -> Any:
+        a, b = call.lanes(0, call.result), call.lanes(1, call.result)
+        return getattr(call.builder, instruction)(a, b, flags=["contract"])
+
+    overload(python)(lambda a, b: (lambda a, b: apply(a, b)) if _first_lanes(a, b) else None)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
