@@ -62,6 +62,15 @@ def _nmr(path: Path, _: Any, values: Any) -> None:
     writers.nmr(path.parents[2], values)
 
 
+def _nmrglue(nmrglue: Any, path: Path) -> object:
+    """With the axis, which is a call of its own there."""
+    found, values = nmrglue.bruker.read_pdata(str(path.parent), read_acqus=False, shape=(-1,))
+    width, frequency, highest = (found["procs"][key] for key in ("SW_p", "SF", "OFFSET"))
+    carrier = highest * frequency - width / 2
+    scale = nmrglue.fileiobase.unit_conversion(len(values), False, width, frequency, carrier)
+    return scale.ppm_scale(), values
+
+
 CASES = [
     Case("opus.0", _opus, 1, 3600, "brukeropus", lambda m, p: m.read_opus(p)),
     Case("series.0", _saved(writers.opus), 100, 1500, "brukeropus", lambda m, p: m.read_opus(p)),
@@ -72,8 +81,7 @@ CASES = [
     Case("jcamp.dx", _saved(writers.jcamp), 1, 3600, "jcamp", lambda m, p: m.readfile(p)),
     Case("wire.wdf", _saved(writers.wdf), 900, 1000, "renishawWiRE",
          lambda m, p: m.WDFReader(p).close()),
-    Case("nmr/pdata/1/1r", _nmr, 1, 65536, "nmrglue",
-         lambda m, p: m.bruker.read_pdata(str(p.parent), read_acqus=False, shape=(-1,))),
+    Case("nmr/pdata/1/1r", _nmr, 1, 65536, "nmrglue", _nmrglue),
     Case("table.csv", _saved(writers.table), 500, 450, "pandas", lambda m, p: m.read_csv(p)),
     Case("table.xlsx", _frame("to_excel"), 50, 450, "pandas",
          lambda m, p: m.read_excel(p, engine="calamine")),
