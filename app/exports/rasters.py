@@ -8,7 +8,6 @@ import numpy as np
 
 from ...spectra.arrays import Array
 from ...spectra.block import Place
-from ...spectra.errors import SpectideError
 from ...spectra.status import Status
 from ...stream.inferred import INFERRED, shaded
 from ...stream.maps import STATUS_COLOURS, UNLABELLED, Map, muted
@@ -74,10 +73,7 @@ def write_envi(source: Map, path: Path, targets: Targets) -> None:
 
 def write_ome_tiff(source: Map, path: Path, targets: Targets) -> None:
     """A tiled pyramid with a palette. The key is in the image's map annotation."""
-    try:
-        import tifffile
-    except ImportError as error:
-        raise SpectideError("OME-TIFF needs tifffile: pip install tifffile.") from error
+    import tifffile  # the other exports start faster without it
 
     picture, size, dtype = source.picture, source.picture.pixel_um, _dtype(source)
     names, colours = zip(*key(source), strict=True)

@@ -43,7 +43,7 @@ def write_parquet(
         import pyarrow as pa
         import pyarrow.parquet as pq
     except ImportError as error:
-        raise SpectideError("Parquet needs pyarrow: pip install pyarrow.") from error
+        raise SpectideError('Parquet needs an extra: pip install "spectide[parquet]"') from error
 
     chunks = _chunks(reader, picture, **options)
     first = pa.Table.from_pandas(next(chunks), preserve_index=False)
