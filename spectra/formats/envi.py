@@ -48,9 +48,11 @@ class Cube:
             raise SpectideError(f"{self.path} changed after it was opened. {error}") from error
 
     def sample(self) -> Float32:
+        """Across the middle. Scattered pixels would each take a read for every band."""
         rows, cols, _ = self.shape
-        picked = np.linspace(0, rows * cols - 1, SAMPLED_PIXELS).astype(int).tolist()
-        return np.concatenate([self.load(pixel, pixel + 1) for pixel in picked])
+        height = min(rows, -(-SAMPLED_PIXELS // cols))
+        first = (rows - height) // 2
+        return self.load(first * cols, (first + height) * cols)
 
     def _span(self, file: BufferedReader, start: int, stop: int) -> Array:
         rows, cols, bands = self.shape
