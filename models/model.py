@@ -51,10 +51,7 @@ class Model:
             check_divisions(proto.graph)
             check_card(self.card)
             check_declared(proto.graph, self.card)
-            program, probes = self._program(ANSWERS), self.card.probes
-            replay_probes(program, probes)
-            spectra = np.frombuffer(probes.spectra, "<f4").reshape(-1, len(self.axis))
-            check_answers(program(spectra), self.card)
+            check_answers(replay_probes(self._program(ANSWERS), self.card.probes), self.card)
             self.patients = patient_stage(self)
 
     @cached_property

@@ -41,7 +41,8 @@ def make_probes(program: Program, class_means: Float64, seed: int) -> Probes:
     )
 
 
-def replay_probes(program: Program, probes: Probes) -> None:
+def replay_probes(program: Program, probes: Probes) -> dict[str, Array]:
+    """The program's answers to them, if those are the recorded ones."""
     status = np.frombuffer(probes.status, np.uint8)
     spectra: Float32 = np.frombuffer(probes.spectra, "<f4").reshape(len(status), -1)
     probability: Array = np.frombuffer(probes.probability, "<f4").reshape(len(status), -1)
@@ -52,3 +53,4 @@ def replay_probes(program: Program, probes: Probes) -> None:
             "it does not give the answers that it gave when it was saved. The file is damaged, or "
             "these library versions compute differently: restore the file, or train it again."
         )
+    return answers

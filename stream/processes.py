@@ -10,6 +10,7 @@ from threading import Event
 import msgspec
 import psutil
 
+from ..spectra.cores import usable_cores
 from .sockets import Ticket
 
 MOST_BY_DEFAULT = 4  # more would wait for the disk, and each costs memory
@@ -23,10 +24,7 @@ THREAD_SETTINGS = (
 
 
 def default_workers() -> int:
-    cores = os.cpu_count() or 1
-    if sys.platform == "linux":
-        cores = len(os.sched_getaffinity(0))
-    return min(cores, MOST_BY_DEFAULT)
+    return min(usable_cores(), MOST_BY_DEFAULT)
 
 
 class WorkerProcess:

@@ -12,7 +12,7 @@ from ...spectra.arrays import Indices
 from ...spectra.block import Block, Labels, Missing, Picture, Place, Remark, Stamp, file_block
 from ..drivers.errors import DeviceError, NothingMovedError
 from ..driving import Runner
-from ..plates.desk import Desk, question
+from ..plates.desk import Desk
 from ..plates.log import ActionLog, Scan
 from .plan import MapPlan
 from .planner import DOUBTFUL, UNMEASURED, Point, coarse_grid, survey
@@ -73,10 +73,7 @@ class MapRunner(Runner):
     def _step(self, point: Point) -> None:
         reader, stage = self._plan.reader, self._plan.stage
         if scan := self._unsettled:  # before the stage moves, as the scan may still be going
-            if self._plan.rig.reader.get("ask_if_busy") is False:
-                trouble = "OPUS may still be scanning, and ask_if_busy is off."
-                choices = {"idle": "its scan has ended"}
-                self._desk.ask(question(f"scan{scan.number}", trouble, choices))
+            self._desk.confirm_scan_ended(self._plan.rig.reader, scan.number)
             return self._settle(scan, reader.find(scan.name))
         interval = 60 * self._grid.background_minutes
         if self._background is None or not 0 <= time.time() - self._background < interval:

@@ -2,7 +2,7 @@
 
 import queue
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from threading import Event
 
 from ...spectra.block import Finding, Question, Remark, Standing
@@ -56,6 +56,12 @@ class Desk:
             if self.stop.is_set():
                 raise StoppedError
             time.sleep(POLL_S)
+
+    def confirm_scan_ended(self, reader: Mapping[str, object], scan: int) -> None:
+        """Asks the operator, where the reader's settings forbid asking OPUS."""
+        if reader.get("ask_if_busy") is False:
+            trouble = "OPUS may still be scanning, and ask_if_busy is off."
+            self.ask(question(f"scan{scan}", trouble, {"idle": "its scan has ended"}))
 
     def ask(self, question: Question) -> str:
         given, self._given = self._given, None

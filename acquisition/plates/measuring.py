@@ -15,7 +15,7 @@ from ...spectra.well_sources import source_of
 from ..drivers.errors import NothingMovedError
 from ..drivers.protocols import Reader
 from .clean import CleanPlates
-from .desk import Desk, question
+from .desk import Desk
 from .devices import TrackedTray
 from .log import ActionLog, RigState, Scan
 from .plan import Plan
@@ -75,10 +75,7 @@ class Measurer:
     def step(self, plate: str) -> bool:
         """False once the plate needs nothing more."""
         if self._unsettled:
-            if self._plan.rig.reader.get("ask_if_busy") is False:
-                trouble = "OPUS may still be scanning, and ask_if_busy is off."
-                key = f"scan{self._unsettled.number}"
-                self._desk.ask(question(key, trouble, {"idle": "its scan has ended"}))
+            self._desk.confirm_scan_ended(self._plan.rig.reader, self._unsettled.number)
             self._settle(self._unsettled, self._reader.find(self._unsettled.name))
             return True
         entry = self._next(plate)

@@ -1,15 +1,15 @@
 """Runs a graph on blocks of spectra that fit the cache."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ...spectra.arrays import Array, Float32
 from ...spectra.axes import Resampling
+from ...spectra.cores import usable_cores
 from .front import Front, check_products, points_used, split_front
 from .lanes import LANES
 from .onnx_messages import GraphProto, dtype_of
@@ -29,7 +29,7 @@ class Program:
         self._products, rest = split_front(nodes, constants)
         check_products(self._products, graph.input[0].type.tensor_type.shape.dim[1].dim_value)
         self._stages = plan(rest, constants, outputs)
-        self._threads = threads or _cores()
+        self._threads = threads or usable_cores()
         self._outputs = {o.name: o.type.tensor_type for o in graph.output if o.name in outputs}
         matrices = [constants.get(node.input[0]) for node in rest if node.op_type == "MatMul"]
         self._widest = max((m.dims[0] for m in matrices if m and m.dims), default=1)
@@ -40,8 +40,11 @@ class Program:
 
     def __call__(self, values: Float32) -> dict[str, Array]:
         """For (spectra, points) on the graph's own axis."""
-        front = self.front(Resampling(self.points[:, None], np.ones((len(self.points), 1))))
-        return self.run(front, values[:, front.bands])
+        return self.run(self._own_front, values[:, self._own_front.bands])
+
+    @cached_property
+    def _own_front(self) -> Front:
+        return self.front(Resampling(self.points[:, None], np.ones((len(self.points), 1))))
 
     def run(
         self,
@@ -84,7 +87,3 @@ class Program:
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
