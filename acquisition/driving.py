@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ..spectra.block import Finding, Remark
 from ..spectra.errors import SpectideError
+from .action_log import ActionLog
+from .desk import Desk, StoppedError, question
 from .drivers.errors import DeviceError, NothingMovedError, is_silence
 from .drivers.protocols import Device
-from .plates.desk import Desk, StoppedError, question
-from .plates.log import ActionLog
 
 LEAST_TRIES = 4
 LONGEST_PAUSE_S = 10
@@ -44,7 +44,8 @@ class Runner(ABC):
 
     def close(self, patience: float) -> None:
         """Lets the action in hand end. One that takes longer is settled on resuming."""
-        self._desk.stop.set()
+        if not self.completed:  # else the viewer stays open until the user stops it
+            self._desk.stop.set()
         if self._thread.is_alive():
             self._thread.join(patience)
         if not self._thread.is_alive():

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from ..acquisition.finder import Finder
-from ..acquisition.watcher import survey
+from ..acquisition.watching.finder import Finder
+from ..acquisition.watching.watcher import survey
 from ..models.clustering.fitting import clustering, fit_clusters
 from ..models.clustering.methods import Clustering
 from ..models.model import Model
-from ..models.pixels import useful_range
 from ..models.recipe import RecipeSource, load_recipe
+from ..models.training.pixels import useful_range
 from ..spectra.block import Block, Past
 from ..spectra.errors import SpectideError
 from ..spectra.spectra import Kind, Spectra
-from ..stream.journal_format import JOURNAL
-from ..stream.journal_reader import JournalReader
+from ..stream.journal.format import JOURNAL
+from ..stream.journal.reader import JournalReader
 from ..stream.sampling import Limits, readable, sample
 
 SAMPLE = 24_000
@@ -54,7 +54,7 @@ def cluster_inputs(
     unit: str | None,
 ) -> int:
     """Clusters a sample, then puts every spectrum through that model. Gives the exit status."""
-    from .pipeline import Settings, classify_inputs
+    from .runs.pipeline import Settings, classify_inputs
 
     model = _of_blocks(_found(inputs, kind, unit, run), method, recipe, seed)
     print(f"Found {len(model.classes)} clusters in {sum(model.card.training.spectra):,} spectra.")

@@ -91,12 +91,18 @@ def describe_part(part: Mapping[str, Any]) -> str:
 
 
 def describe_run(run: Run) -> Iterator[Line]:
-    yield "Classes", ", ".join(run.classes)
+    yield "Classes", ", ".join(run.classes) or "none, as it has no model yet"
     for picture in run.pictures:
         yield "Map", f"{picture.name}: {_extent(picture.rows, picture.cols, picture.pixel_um)}"
     sources = run.sources()
     yield "Sources", _counted(sources["outcome"].value_counts().to_dict()) or "none"
     yield "Statuses", _counted(run.counts()) or "none"
+    plates = run.plates()
+    if len(plates):
+        yield "Plates", _counted(plates["state"].value_counts().to_dict())
+        yield "Patients", _counted(run.patients()["status"].value_counts().to_dict()) or "none"
+    for plate in plates[plates["withheld"] != ""].head(MOST_LISTED).itertuples():
+        yield "Withheld", f"{plate.plate}: {plate.withheld}"
     for note in sources["notes"].unique()[:MOST_LISTED]:
         if note:
             yield "Note", note

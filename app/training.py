@@ -10,11 +10,11 @@ import msgspec
 from ..models.model import Model
 from ..models.parallel import shared_by
 from ..models.recipe import RecipeSource
-from ..models.training import train
+from ..models.training.train import train
 from ..spectra.errors import SpectideError
 from ..spectra.files import write_whole
 from ..spectra.spectra import Spectra
-from ..stream.cluster import Cluster
+from ..stream.remote.cluster import Cluster
 from .counted_progress import counted_progress
 from .describing import describe_model, show
 from .reports.model_report import model_report

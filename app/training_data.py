@@ -5,12 +5,12 @@ from pathlib import Path
 
 from ..spectra.errors import SpectideError
 from ..spectra.joining import join
-from ..spectra.plate_map import PlateMap
-from ..spectra.plate_map_labels import placed, with_plate_map
+from ..spectra.plate_maps.labels import placed, with_plate_map
+from ..spectra.plate_maps.plate_map import PlateMap
 from ..spectra.reading import read
 from ..spectra.spectra import Kind, Spectra
 from ..stream.annotated import annotated_spectra
-from ..stream.journal_format import JOURNAL
+from ..stream.journal.format import JOURNAL
 from ..stream.run import open_run
 
 

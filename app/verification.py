@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..stream.journal.verifying import Verification, verify
 from ..stream.run import open_run
-from ..stream.verifying import Verification, verify
 from .counted_progress import counted_progress
 from .describing import Line, describe_run, show
 

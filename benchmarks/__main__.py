@@ -1,4 +1,4 @@
-"""./run bench [NAME...]: runs each benchmark in a process of its own."""
+"""./run bench [NAME...]: runs each in a process of its own. With no name, `targets`."""
 
 import os
 import subprocess
@@ -18,7 +18,7 @@ environment = {
 }
 environment["ORT_DISABLE_TELEMETRY"] = "1"
 failed = False
-for name in sys.argv[1:] or NAMES:
+for name in sys.argv[1:] or ["targets"]:
     print(f"\n## {name}\n", flush=True)
     command = [sys.executable, "-m", f"benchmarks.{name}"]
     failed |= subprocess.run(command, env=environment).returncode != 0

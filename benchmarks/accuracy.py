@@ -18,8 +18,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 
 import spectide
-from spectide.models.dataset import dataset
 from spectide.models.folds import held_out_folds
+from spectide.models.training.dataset import dataset
 
 NO_DERIVATIVE = ("ftir_klebsiella", "nmr_")  # derivatives already, or binned peaks
 HEADINGS = ("Set", "PCA-LDA", "Forest", "`auto`", "Gain", "No label", "`ok`", "Right when `ok`")

@@ -10,9 +10,9 @@ import pandas as pd
 import psutil
 
 from spectide import open_run
-from spectide.acquisition.plates.log import logged
-from spectide.app.plate_simulation import simulated_plates
-from spectide.stream.journal_reader import JournalReader
+from spectide.acquisition.action_log import logged
+from spectide.app.simulations.plates import simulated_plates
+from spectide.stream.journal.reader import JournalReader
 
 from .faults_processes import Command, require, wait_until
 from .faults_trial import Trial, fingerprint

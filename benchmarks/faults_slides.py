@@ -14,9 +14,9 @@ import psutil
 
 from spectide import open_run
 from spectide.acquisition.simulator.phantom import Slide
-from spectide.app.slide_simulation import set_up_microscope
-from spectide.stream.journal_reader import JournalReader
-from spectide.stream.keys import make_keys
+from spectide.app.simulations.slide import set_up_microscope
+from spectide.stream.journal.reader import JournalReader
+from spectide.stream.remote.keys import make_keys
 
 from .faults_link import Proxy
 from .faults_processes import Command, require, wait_until
@@ -30,7 +30,7 @@ def crash(event, arguments):
     if event == "open" and str(arguments[0]).endswith(".dmd"):
         if os.path.exists(os.path.join(os.path.dirname(__file__), os.path.basename(arguments[0]))):
             os.kill(os.getpid(), signal.SIGKILL)
-if sys.orig_argv[-1].endswith("stream.worker"):
+if sys.orig_argv[-1].endswith("workers.worker"):
     sys.addaudithook(crash)
 """
 

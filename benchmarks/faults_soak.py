@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 
 from spectide import open_run
-from spectide.stream.journal_reader import JournalReader
+from spectide.stream.journal.reader import JournalReader
 
 from .faults_processes import Command, require, wait_until
 from .faults_slides import measured_slide

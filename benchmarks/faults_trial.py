@@ -16,7 +16,7 @@ from spectide import open_run
 from .faults_disk import Disk
 from .faults_processes import Command, require, wait_until
 
-WORKER = "stream.worker"
+WORKER = "workers.worker"
 FULL = "is full. The run waits"
 
 

@@ -6,7 +6,8 @@ gets the layout that it is quickest on, and its answers are compared with ours.
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,13 +22,32 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 import spectide
+from benchmarks.limits import Figure, limits, print_figures
 from benchmarks.timing import best_times, rate
 from spectide.acquisition.simulator.phantom import Slide
+from spectide.models.runtime.protos import ANSWERS, ancestors
 
 SLIDE = Slide(seed=11, tiles_x=3, tiles_y=3, side=128, points=1506)
 BANDS = slice(*np.searchsorted(SLIDE.axis, (950, 1803)))
 CUT = {"step": "cut", "ranges": [[950, 1803]]}
 PCA_10 = {"step": "pca", "components": 10}
+
+
+@cache
+def mixed_tile() -> np.ndarray:
+    """(points, spectra), half of them bare. Dead pixels are replaced, as peers cannot take them."""
+    planes = SLIDE.tile(1, 1).reshape(SLIDE.points, -1)
+    dead = SLIDE.truth(1, 1).ravel() == "dead"
+    planes[:, dead] = planes[:, [np.argmin(dead)]]
+    return planes
+
+
+def tissue_tile() -> np.ndarray:
+    parts = []
+    for x in range(SLIDE.tiles_x):
+        covered = ~np.isin(SLIDE.truth(x, 1).ravel(), ["substrate", "dead"])
+        parts.append(SLIDE.tile(x, 1).reshape(SLIDE.points, -1)[:, covered])
+    return np.ascontiguousarray(np.hstack(parts)[:, : SLIDE.side**2])
 
 
 @dataclass
@@ -40,6 +60,8 @@ class Row:
     peer_spectra: int = 128 * 128  # a slow peer is timed on the first of them
     our_spectra: int = 128 * 128
     preprocessing: bool = False  # compares spectra, not labels
+    in_loops: float = 0  # a rough count of a spectrum's operations, beside the model's products
+    tile: Callable[[], np.ndarray] = mixed_tile
 
 
 def frozen(training: spectide.Spectra, steps: list[Any], classifier: Any) -> spectide.Model:
@@ -119,7 +141,7 @@ def forest(training: spectide.Spectra) -> Row:
         return trees(result).argmax(axis=1)
 
     work = f"2nd derivative, vector norm, 100 full-depth trees on {len(training):,} spectra"
-    return Row(work, 7, model, "onnxruntime", peer)
+    return Row(work, 7, model, "onnxruntime", peer, in_loops=100 * 13)  # comparisons
 
 
 def svm(training: spectide.Spectra, labels: np.ndarray) -> Row:
@@ -150,26 +172,46 @@ def baselines(training: spectide.Spectra) -> Iterator[Row]:
         return np.array([row - fitter.airpls(row, lam=1e6)[0] for row in values.astype(float)])
 
     model = frozen(few, ["airpls", PCA_10], "lda")
-    yield Row("airPLS", 30, model, "pybaselines", airpls, 1024, preprocessing=True)
+    solves = np.mean(
+        [len(fitter.airpls(y, lam=1e6)[1]["tol_history"]) for y in few.values[:50, BANDS]]
+    )
+    loops = 2 * solves * 20 * len(axis)  # float64 counts twice
+    yield Row("airPLS", 30, model, "pybaselines", airpls, 1024, preprocessing=True, in_loops=loops)
 
     hull = RubberbandCorrection().fit(few.values[:, BANDS]).transform
     model = frozen(few, ["rubberband", PCA_10], "lda")
-    yield Row("Rubber band", 15, model, "chemotools", hull, 2048, preprocessing=True)
+    loops = 2 * 2 * 6 * len(axis)  # a point joins the hull and leaves it, each by a cross product
+    yield Row(
+        "Rubber band", 15, model, "chemotools", hull, 2048, preprocessing=True, in_loops=loops
+    )
 
     mean = few.values[:, BANDS].mean(axis=0, dtype=float)
     mie = MeEMSC(mean / mean.max(), axis, n_components=7)
     mie.stop_criterion = MatlabStopCriterion(45, precision=4)
     model = frozen(few, [{"step": "me-emsc", "components": 7}, PCA_10], "lda")
-    yield Row("ME-EMSC", 10, model, "biospectools", mie.transform, 16, 16, preprocessing=True)
+    rounds = mie.transform(few.values[:4, BANDS], details=True)[1].n_iterations.mean()
+    loops = 2 * rounds * 100 * len(axis) * (50 + 3 * 15)  # each curve, and three products with it
+    yield Row("ME-EMSC", 10, model, "biospectools", mie.transform, 16, 16, True, loops)
 
 
-def measure(row: Row, planes: np.ndarray) -> str:
+def products(model: spectide.Model) -> int:
+    """The multiply-adds by constants that a spectrum's answers take."""
+    graph = onnx.load_model_from_string(model.content).graph
+    constants = {constant.name: constant for constant in graph.initializer}
+    return sum(
+        np.count_nonzero(onnx.numpy_helper.to_array(constants[node.input[0]]))
+        for node in ancestors(list(graph.node), ANSWERS)
+        if node.op_type in ("MatMul", "Gemm") and node.input[0] in constants
+    )
+
+
+def measure(row: Row, planes: np.ndarray) -> Figure:
     band_major = spectide.Spectra(planes[:, : row.our_spectra].T, SLIDE.axis)
     in_rows = spectide.Spectra(np.ascontiguousarray(band_major.values), SLIDE.axis)
     layouts = [spectra.values[: row.peer_spectra, BANDS] for spectra in (band_major, in_rows)]
     works = [lambda s=s: row.model.predict(s) for s in (band_major, in_rows)]
     works += [lambda values=values: row.peer(values) for values in layouts]
-    ours, ours_in_rows, *peers = best_times(*works, rounds=5)
+    ours, ours_in_rows, *peers = best_times(*works, rounds=9)
 
     answer, expected = row.model.predict(band_major), row.peer(layouts[1])
     if row.preprocessing:
@@ -180,38 +222,41 @@ def measure(row: Row, planes: np.ndarray) -> str:
         agreement = f"{(answer.class_index == expected)[sure].mean():.1%} of ok labels"
     ours, ours_in_rows = row.our_spectra / ours, row.our_spectra / ours_in_rows
     peer = row.peer_spectra / min(peers)
-    return (
-        f"| {row.work} | {row.peer_name} {rate(peer)} | {rate(ours)} | {rate(ours_in_rows)} "
-        f"| {ours / peer:.1f}× | {row.target}× | {agreement} |"
+    least = limits().seconds(4 * len(row.model.bands), products(row.model) + row.in_loops)
+    return Figure(
+        row.work,
+        f"{row.peer_name}, {rate(peer)}",
+        f"{rate(ours)} ({rate(ours_in_rows)} in rows)",
+        f"{ours / peer:.1f}×",
+        f"{row.target}×",
+        ours >= row.target * peer,
+        1 / ours / least,
+        agreement,
     )
-
-
-def tissue_tile() -> np.ndarray:
-    """(points, spectra). Dead pixels are replaced, since the peers cannot take them."""
-    planes = SLIDE.tile(1, 1).reshape(SLIDE.points, -1)
-    dead = SLIDE.truth(1, 1).ravel() == "dead"
-    planes[:, dead] = planes[:, [np.argmin(dead)]]
-    return planes
 
 
 def rows() -> Iterator[Row]:
     training = SLIDE.training_spectra(patients=20, each=700)
     labels = np.unique(training.meta["label"].to_numpy(str), return_inverse=True)[1]
     yield pca_lda(training, labels)
-    yield forest(training)
+    yield (trees := forest(training))
+    yield replace(
+        trees, work="The same, on tissue alone: bare pixels skip the trees", tile=tissue_tile
+    )
     yield svm(training, labels)
     yield from baselines(training)
 
 
-def main() -> None:
+def figures() -> Iterator[Figure]:
     warnings.filterwarnings("ignore", module="sklearn|pybaselines")  # the peers' own
-    planes = tissue_tile()
-    print(f"Spectra/s on {BANDS.stop - BANDS.start} of {SLIDE.points} points.\n")
-    print("| Work | Peer | Ours | Ours, spectra in rows | Ratio | Target | Same answers |")
-    print("|---" * 7 + "|")
-    with threadpool_limits(1):
-        for row in rows():
-            print(measure(row, planes), flush=True)
+    for row in rows():
+        with threadpool_limits(1):
+            figure = measure(row, row.tile())
+        yield figure
+
+
+def main() -> None:
+    print_figures(figures())
 
 
 if __name__ == "__main__":

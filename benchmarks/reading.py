@@ -1,17 +1,21 @@
 """Reading each format at a usual and a tenfold size, beside the bare library that reads it."""
 
+import io
+import os
 import tempfile
-import time
 import warnings
 from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from benchmarks.timing import best_times, duration, print_header, print_row
 from spectide import read
 from tests.spectra import writers
 
@@ -81,44 +85,63 @@ CASES = [
     Case("jcamp.dx", _saved(writers.jcamp), 1, 3600, "jcamp", lambda m, p: m.readfile(p)),
     Case("wire.wdf", _saved(writers.wdf), 900, 1000, "renishawWiRE",
          lambda m, p: m.WDFReader(p).close()),
+    Case("image.fsm", _saved(writers.perkinelmer), 256, 1600, "specio_py310",
+         lambda m, p: m.specread(str(p))),
     Case("nmr/pdata/1/1r", _nmr, 1, 65536, "nmrglue", _nmrglue),
     Case("table.csv", _saved(writers.table), 500, 450, "pandas", lambda m, p: m.read_csv(p)),
+    Case("columns.dpt", lambda p, x, y: np.savetxt(p, np.c_[x, y.T], "%.5f", "\t"), 1, 3600,
+         "pandas", lambda m, p: m.read_csv(p, sep="\t", header=None)),
     Case("table.xlsx", _frame("to_excel"), 50, 450, "pandas",
          lambda m, p: m.read_excel(p, engine="calamine")),
     Case("table.parquet", _frame("to_parquet"), 500, 450, "pandas", lambda m, p: m.read_parquet(p)),
 ]  # fmt: skip
 
 
-def _best_ms(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats + 1):  # the first pays for imports
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return 1e3 * min(times)
+# Real files, which come in one size, each with the library that reads it.
+PEERS = {case.name: (case.peer, case.read_with_peer) for case in CASES}
+REAL = {
+    "files/opus/*": PEERS["opus.0"],
+    "files/omnic/*.spa": PEERS["omnic.spg"],
+    "files/omnic/*.map": ("ftir_map", lambda m, p: m.read_omnic(p).spectra),
+    "files/spc/*": PEERS["galactic.spc"],
+    "files/jcamp/*": PEERS["jcamp.dx"],
+    "files/bruker_nmr/**/1r": PEERS["nmr/pdata/1/1r"],
+    "files/text/peach*.dpt": PEERS["columns.dpt"],
+    "files/wdf/*": PEERS["wire.wdf"],
+    "files/perkinelmer/*": PEERS["image.fsm"],
+    "labelled/*.csv": PEERS["table.csv"],
+}
 
 
-def _ours(path: Path) -> object:
-    return read(path).values
+def _compare(path: Path, peer: str, read_with_peer: Callable[[Any, Path], object]) -> None:
+    works = lambda: read(path).values, partial(read_with_peer, import_module(peer), path)
+    try:
+        with redirect_stdout(None), redirect_stderr(io.StringIO()):  # the libraries' remarks
+            count, points = works[0]().shape
+            ours, theirs = best_times(*works, rounds=9)
+    except Exception as error:
+        print_row(path.name, f"not timed: {type(error).__name__}")
+        return
+    times = duration(ours), peer.partition(".")[0], duration(theirs)
+    print_row(path.name, f"{count} × {points}", *times, f"{ours / theirs:.2f}")
 
 
-def main(scales: tuple[int, ...] = (1, 10), repeats: int = 5) -> None:
-    print("| File | Spectra × points | Spectide, ms | Library | Library, ms | Ratio |")
-    print("|---|---|---|---|---|---|")
+def main(scales: tuple[int, ...] = (1, 10)) -> None:
+    warnings.simplefilter("ignore")  # the libraries' own
+    print_header("File", "Spectra × points", "Spectide", "Library", "Its time", "Ratio")
     for case in CASES:
         for scale in scales:
             single = case.spectra == 1
             shape = (1, case.points * scale) if single else (case.spectra * scale, case.points)
-            with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+            with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, case.name)
                 case.write(path, *writers.spectra(*shape))
-                ours = _best_ms(partial(_ours, path), repeats)
-                peer = partial(case.read_with_peer, import_module(case.peer), path)
-                theirs = _best_ms(peer, repeats)
-            print(
-                f"| {case.name} | {shape[0]} × {shape[1]} | {ours:.2f} | "
-                f"{case.peer.partition('.')[0]} | {theirs:.2f} | {ours / theirs:.2f} |"
-            )
+                _compare(path, case.peer, case.read_with_peer)
+    for pattern, peer in REAL.items():
+        for path in sorted(
+            Path(os.environ.get("SPECTIDE_SAMPLES", "../shared/samples")).glob(pattern)
+        ):
+            _compare(path, *peer)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,14 @@
 """Feature selection at the sizes of the published protocols, on synthetic spectra."""
 
+from collections.abc import Iterator
 from time import perf_counter
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from threadpoolctl import threadpool_limits
 
+from benchmarks.limits import Figure, limits, print_figures
+from benchmarks.timing import duration
 from spectide.models.classifiers.discriminant import LDA
 from spectide.models.examples import Examples
 from spectide.models.selectors import subsets
@@ -21,7 +24,7 @@ def examples(spectra: int, points: int) -> Examples:
     return Examples(lambda: values, np.arange(float(points)), "", labels)
 
 
-def monte_carlo(splits: int, peer_splits: int) -> None:
+def figures(splits: int = 1000, peer_splits: int = 10) -> Iterator[Figure]:
     data = examples(160, 100)
     values, labels = data.values.astype(float), data.labels
     held_out = subsets.monte_carlo_splits(data, splits)
@@ -40,10 +43,17 @@ def monte_carlo(splits: int, peer_splits: int) -> None:
                 row[size - 1] = (lda.predict(scaled[held, :size]) != labels[held]).mean()
         peer = (perf_counter() - start) * splits / peer_splits
     difference = np.abs(errors.mean(axis=0) - compared).max()
-    print(
-        f"{splits:,} Monte Carlo splits × 100 nested LDA subsets, one thread: {ours:.2f} s; "
-        f"scikit-learn {peer:.0f} s (scaled from {peer_splits} splits); {peer / ours:.0f}× "
-        f"(target 100×); error rates differ by up to {difference:.1g}"
+    # For each split: the covariance of the held-out spectra, its factor, and their solution.
+    products = splits * (2 * held_out[0].sum() * 100**2 / 2 + 100**3 / 6)
+    yield Figure(
+        f"{splits:,} Monte Carlo splits × 100 nested LDA subsets",
+        f"scikit-learn, {duration(peer)}, scaled from {peer_splits} splits",
+        duration(ours),
+        f"{peer / ours:.0f}×",
+        "100×",
+        peer >= 100 * ours,
+        ours / limits().seconds(products=2 * products),  # in float64
+        f"within {difference:.0e}",
     )
     if difference > 1e-9:
         raise SystemExit("The answers differ from scikit-learn's.")
@@ -60,7 +70,8 @@ def with_lda(title: str, selector: GA | MRMR, data: Examples, target: int) -> No
 
 
 def main(splits: int = 1000, peer_splits: int = 10, generations: int = 40) -> None:
-    monte_carlo(splits, peer_splits)
+    print_figures(figures(splits, peer_splits))
+    print()
     with_lda("GA-LDA", GA(generations=generations), examples(270, 468), 5)
     with_lda(f"MRMR, {splits:,} splits", MRMR(features=100, splits=splits), examples(160, 5751), 10)
 

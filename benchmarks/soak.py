@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from spectide import open_run
-from spectide.acquisition.plates.log import logged
+from spectide.acquisition.action_log import logged
 from spectide.acquisition.simulator.faults import Faults, Kind
 from spectide.acquisition.simulator.workcell import Workcell
-from spectide.app.plate_simulation import PlateSimulation, simulated_plates
+from spectide.app.simulations.plates import PlateSimulation, simulated_plates
 
 WIRE_FAULTS: tuple[Kind, ...] = ("lost", "late", "garbled", "silent")
 MOST_STARTS = 200

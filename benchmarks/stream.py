@@ -19,11 +19,12 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 import spectide
+from benchmarks.limits import Figure, limits, print_figures, within
 from benchmarks.timing import best_times, rate
 from spectide.acquisition.simulator.agilent import Mosaic
 from spectide.acquisition.simulator.phantom import Slide
 from spectide.stream.notices import Subscriber
-from spectide.stream.processes import default_workers
+from spectide.stream.workers.processes import default_workers
 
 COMMAND = [sys.executable, "-m", "spectide"]
 DISTINCT, ACROSS = 4, 20
@@ -37,6 +38,20 @@ RECIPE = {
     ],
     "classifier": {"name": "lda"},
 }
+
+
+def linked_mosaic(folder: Path, slide: Slide, tiles: int) -> Mosaic:
+    mosaic = Mosaic(folder, "slide", slide.axis, 1, 1, slide.side)
+    mosaic.write_header()
+    for index in range(tiles):
+        if index < DISTINCT:
+            tile = slide.tile(index % slide.tiles_x, index // slide.tiles_x)
+            with mosaic.write_tile(index, 0, tile).open("r+b") as written:
+                os.fsync(written.fileno())
+        else:
+            original = mosaic.tile_path(index % DISTINCT, 0)
+            mosaic.tile_path(index % ACROSS, index // ACROSS).hardlink_to(original)
+    return mosaic
 
 
 def _bare_rate(model: Path, axis: np.ndarray, tile: Path, together) -> float:
@@ -63,7 +78,7 @@ def bare_rate(model: Path, axis: np.ndarray, tile: Path) -> float:
 def sustained(mosaic: Mosaic, model: Path, run: Path) -> tuple[float, int]:
     """Spectra a second once every worker is going, and the peak memory of all processes."""
     command = [*COMMAND, "classify", mosaic.folder, "-m", model, "-o", run]
-    process, peak = psutil.Popen(command, stdout=subprocess.DEVNULL), 0
+    process, peak = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), 0
     while process.poll() is None:
         with suppress(psutil.Error):
             family = [process, *process.children()]
@@ -81,7 +96,7 @@ def watching(folder: Path, model: Path, run: Path) -> Iterator[float]:
     """Yields the seconds until every worker was ready."""
     start = time.perf_counter()
     command = [*COMMAND, "watch", folder, "-m", model, "-o", run, "--headless"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         try:
             assert process.stdout.readline().startswith(b"Watching")
             yield time.perf_counter() - start
@@ -109,41 +124,50 @@ def latencies(mosaic: Mosaic, tile: Path, run: Path, count: int) -> np.ndarray:
     )
 
 
-def main(tiles: int = 4040, live_tiles: int = 300, side: int = 128) -> None:
+def figures(tiles: int = 4040, live_tiles: int = 300, side: int = 128) -> Iterator[Figure]:
     slide = Slide(seed=11, tiles_x=2, tiles_y=2, side=side, points=1506)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         model = root / "model.onnx"
         training = slide.training_spectra(patients=8, each=500)
         spectide.train(training, RECIPE, group=None, validate=False).save(model)
-        stored, live = (Mosaic(root / name, "slide", slide.axis, 1, 1, side) for name in "ab")
-        stored.write_header()
-        files = [stored.write_tile(x, 0, slide.tile(*divmod(x, 2))) for x in range(DISTINCT)]
-        for index in range(DISTINCT, tiles):
-            stored.tile_path(index % ACROSS, index // ACROSS).hardlink_to(files[index % DISTINCT])
-        for file in files:
-            with file.open("r+b") as written:
-                os.fsync(written.fileno())
+        stored = linked_mosaic(root / "stored", slide, tiles)
+        first, live = stored.tile_path(0, 0), Mosaic(root / "new", "slide", slide.axis, 1, 1, side)
 
-        bare = bare_rate(model, slide.axis, files[0])
+        bare = bare_rate(model, slide.axis, first)
         ours, memory = sustained(stored, model, root / "batch")
+        bare = (bare + bare_rate(model, slide.axis, first)) / 2
         live.write_header()
         with watching(live.folder, model, root / "live") as ready:
-            delays = 1000 * latencies(live, files[0], root / "live", live_tiles)
-    (helped,) = best_times(lambda: subprocess.run([*COMMAND, "--help"], capture_output=True))
-
-    print(f"Simulated tiles of {side} × {side} × {slide.points}, {default_workers()} workers.\n")
-    print("| End to end | Measured | Target |\n|---|---|---|")
-    print(
-        f"| Files to committed results | {rate(ours)} spectra/s, {ours / bare:.0%} of the bare "
-        f"model's {rate(bare)} | 70% |\n"
-        f"| Last byte to committed, {live_tiles} tiles | median {np.median(delays):.0f} ms, "
-        f"99th percentile {np.percentile(delays, 99):.0f} ms | 100 ms |\n"
-        f"| Memory of all processes, {tiles * side**2:,} pixels | {memory / 1e6:,.0f} MB "
-        "| 1,500 MB |\n"
-        f"| `--help` | {helped:.2f} s | 0.3 s |\n"
-        f"| `watch` ready | {ready:.2f} s | 2 s |"
+            delay = np.percentile(latencies(live, first, root / "live", live_tiles), 99)
+        read = 4 * len(spectide.load_model(model).bands)
+    helped, python = best_times(
+        lambda: subprocess.run([*COMMAND, "--help"], capture_output=True),
+        lambda: subprocess.run([sys.executable, "-c", ""]),
     )
+
+    workers, pixels = default_workers(), tiles * side**2
+    yield Figure(
+        f"Files to committed results, {workers} workers",
+        f"the bare model, {rate(bare)}",
+        rate(ours),
+        f"{ours / bare:.0%}",
+        "70%",
+        ours >= 0.7 * bare,
+        workers / ours / limits().seconds(read),
+    )
+    least = limits().seconds(read * side**2) + limits().flush_seconds
+    yield within(
+        f"A tile's last byte to committed, 99th percentile of {live_tiles}", delay, 0.1, least
+    )
+    work = f"Memory of all processes, {pixels:,} pixels"
+    yield Figure(work, "", f"{memory / 1e6:,.0f} MB", "", "1,500 MB", memory < 1.5e9, None)
+    yield within("`--help`", helped, 0.3, python)
+    yield within("`watch` ready", ready, 2, python)
+
+
+def main() -> None:
+    print_figures(figures())
 
 
 if __name__ == "__main__":

@@ -20,3 +20,16 @@ def rate(per_second: float) -> str:
         if per_second >= size:
             return f"{per_second / size:.3g}{suffix}"
     return f"{per_second:.3g}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
+
+
+def print_row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def print_header(*titles: str) -> None:
+    print_row(*titles)
+    print("|---" * len(titles) + "|")

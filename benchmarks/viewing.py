@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -14,15 +14,16 @@ import numpy as np
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
+from benchmarks.limits import Figure, limits, within
 from spectide import load_model, open_run
 from spectide.acquisition.simulator.agilent import Mosaic
 from spectide.acquisition.simulator.phantom import Slide
 from spectide.app.exports.exporting import export_run
-from spectide.app.pipeline import Settings, watch_folder
+from spectide.app.runs.pipeline import Settings, watch_folder
 from spectide.app.viewer.launch import viewer
 from spectide.models.colours import PALETTE
-from spectide.stream.journal import Journal
-from spectide.stream.journal_records import Answer
+from spectide.stream.journal.records import Answer
+from spectide.stream.journal.writer import Journal
 from spectide.stream.notices import Notice, Publisher
 from spectide.stream.regions import Region, save_regions
 from tests.live_slide import DRAWN, deepest, truth_of, watched
@@ -128,8 +129,14 @@ def _viewer_memory() -> float:
     return next(filter(is_viewer, psutil.Process().children())).memory_info().rss / 1e6
 
 
-def _workbench(folder: Path, slide: Slide, pixels: int = 20_000) -> None:
+def figures(across: int = 6, pixels: int = 20_000) -> Iterator[Figure]:
     """Half of the slide is measured with no model, and the rest after training."""
+    slide = Slide(tiles_x=across, tiles_y=4, side=SIDE)
+    with tempfile.TemporaryDirectory() as folder:
+        yield from _workbench(Path(folder), slide, pixels)
+
+
+def _workbench(folder: Path, slide: Slide, pixels: int) -> Iterator[Figure]:
     truth, tiles = truth_of(slide), slide.tiles_x * slide.tiles_y
     truth[len(truth) // 2 :] = ""
     with watched(folder, slide) as (url, scan, _), sync_playwright() as playwright:
@@ -156,13 +163,17 @@ def _workbench(folder: Path, slide: Slide, pixels: int = 20_000) -> None:
         counted = '[...document.querySelectorAll("#statuses [title$=pixels]")]'
         total = f'{counted}.reduce((n, c) => n + parseInt(c.title.replaceAll(",", "")), 0)'
         seconds = _until(page, f"{total} === {measured}") - start
-        used = sum(load_model(*(folder / "run" / "models").iterdir()).card.training.spectra)
-        print(f"| Train on {used:,} pixels to {measured:,} recoloured | {seconds:.2f} s |")
+        model = load_model(*(folder / "run" / "models").iterdir())
+        used = sum(model.card.training.spectra)
+        read = limits().seconds(4 * len(model.bands) * SIDE**2)
+        work = f"Train on {used:,} drawn pixels, to {measured:,} recoloured"
+        yield within(work, seconds, 5, read * (tiles // 2))
         delays = []
         for path in scan:
             measured += slide.side**2
             delays.append(_until(page, f"{total} === {measured}") - path.stat().st_mtime)
-        print(f"| A tile's last byte to the screen | {_spread(delays)} |")
+        work = f"A tile's last byte to the screen, slowest of {len(delays)}"
+        yield within(work, max(delays), 0.2, read + limits().flush_seconds)
 
 
 def _export(run: Path, output: Path) -> tuple[float, int]:
@@ -180,7 +191,7 @@ def _export(run: Path, output: Path) -> tuple[float, int]:
     return seconds, peak
 
 
-def main(tiles: int = 64, updates: int = 200, points: int = 1506) -> None:
+def main(tiles: int = 64, updates: int = 200) -> None:
     """A mosaic of `tiles` by `tiles`; 64 is 67 million pixels and needs 5 GB of disk."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -189,8 +200,6 @@ def main(tiles: int = 64, updates: int = 200, points: int = 1506) -> None:
             print(f"| Commit one tile | {_spread(_fill(journal, tiles))} |")
             _view(journal, tiles, updates)
         _bands(folder / "bands", tiles)
-        across = min(tiles, 6)
-        _workbench(folder / "bench", Slide(tiles_x=across, tiles_y=4, side=SIDE, points=points))
         for output in ("map.png", "map.ome.tif", "map.parquet"):
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
                 seconds, peak = fresh.submit(_export, folder / "run", folder / output).result()

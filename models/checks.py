@@ -17,7 +17,8 @@ from .examples import Examples
 from .folds import held_out_folds
 from .graph.signal import Signal
 from .steps.bands import polynomials
-from .steps.pca import principal_components
+from .steps.base import Step
+from .steps.pca import PCA, Components, principal_components
 
 COMPONENTS = 10
 RESIDUAL_DIRECTIONS = 16
@@ -84,8 +85,11 @@ class Novelty:
     residual: Float64
 
     @classmethod
-    def learn(cls, spectra: Examples) -> Novelty:
-        """Scaled so that 1 is the limit, which is learnt from held-out groups."""
+    def learn(cls, spectra: Examples, following: Step | None = None) -> Novelty:
+        """Scaled so that 1 is the limit, which is learnt from held-out groups.
+
+        If PCA is `following`, its components serve here too, and one product gives both scores.
+        """
         random = np.random.default_rng(spectra.seed)
         if len(spectra) > MOST_EXAMPLES:
             spectra = spectra[_sample_of_every_class(spectra.labels, random)]
@@ -93,10 +97,14 @@ class Novelty:
         noise = random.standard_normal((len(spectra.axis), RESIDUAL_DIRECTIONS))
         most = int(np.clip(min(len(values) // 4, len(spectra.axis) // 2), 1, COMPONENTS))
 
-        whole = cls._fit(values, most, noise)
+        if isinstance(following, PCA) and len(following.components_.variances) >= most:
+            whole = cls._of(following.components_.first(most), noise)
+        else:
+            whole = cls._of(principal_components(values, most), noise)
         distances = whole.distances(values)
         for train, test in held_out_folds(spectra):
-            distances[test] = cls._fit(values[train], most, noise).distances(values[test])
+            rest = cls._of(principal_components(values[train], most), noise)
+            distances[test] = rest.distances(values[test])
         groups = len(spectra) if spectra.groups is None else len(np.unique(spectra.groups))
         within, away = (_limit(column, groups) for column in distances.T)
         floor = ROUNDING * np.linalg.norm(values, axis=1).mean() or 1.0
@@ -113,8 +121,7 @@ class Novelty:
         flag(within > 1, Status.NOVEL, "far outside the training data's range (score distance)")
 
     @classmethod
-    def _fit(cls, values: Array, most: int, noise: Float64) -> Novelty:
-        found = principal_components(values, most)
+    def _of(cls, found: Components, noise: Float64) -> Novelty:
         loadings = found.loadings
         scores = loadings / np.sqrt(found.variances)[:, None]
         directions = noise - loadings.T @ (loadings @ noise)

@@ -11,8 +11,6 @@ import msgspec
 
 from ..spectra.errors import SpectideError
 from ..spectra.spectra import Kind
-from .auto import Auto
-from .candidates import modality_of, shared_steps
 from .card import Colour
 from .classifiers.base import Classifier
 from .classifiers.catalogue import CLASSIFIERS
@@ -21,11 +19,13 @@ from .classifiers.fusion import Fusion
 from .examples import Examples
 from .patients.steps import STAGES, stages_of
 from .recipes.names import named_recipe
-from .schemes import Scheme
 from .settings import Share, blamed, checked, one_of
 from .steps.base import Step
 from .steps.catalogue import STEPS
 from .steps.references import with_files_in
+from .training.auto import Auto
+from .training.candidates import modality_of, shared_steps
+from .training.schemes import Scheme
 
 Part = TypeVar("Part", Step, Classifier)
 

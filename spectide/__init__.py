@@ -9,10 +9,10 @@ if TYPE_CHECKING:
     from .models.model import Model, load_model
     from .models.patients.calls import Call
     from .models.prediction import Prediction
-    from .models.training import train
+    from .models.training.train import train
     from .spectra.errors import SpectideError
-    from .spectra.plate_map import read_plate_map
-    from .spectra.plate_map_labels import with_plate_map
+    from .spectra.plate_maps.labels import with_plate_map
+    from .spectra.plate_maps.plate_map import read_plate_map
     from .spectra.reading import read
     from .spectra.spectra import Spectra
     from .stream.annotated import annotated_spectra
@@ -51,9 +51,9 @@ _MODULES = {
     "load_model": "models.model",
     "open_run": "stream.run",
     "read": "spectra.reading",
-    "read_plate_map": "spectra.plate_map",
-    "train": "models.training",
-    "with_plate_map": "spectra.plate_map_labels",
+    "read_plate_map": "spectra.plate_maps.plate_map",
+    "train": "models.training.train",
+    "with_plate_map": "spectra.plate_maps.labels",
 }
 
 

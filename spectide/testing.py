@@ -4,13 +4,13 @@ from .acquisition.simulator.deck import CollisionError
 from .acquisition.simulator.faults import Fault, Faults
 from .acquisition.simulator.spotted import BloodPlates, RecordedPlates
 from .acquisition.simulator.workcell import simulated_workcell
-from .app.plate_simulation import (
+from .app.simulations.plates import (
     phantom_model,
     recorded_plates,
     simulated_opus_lab,
     simulated_plates,
 )
-from .app.stage_simulation import simulated_stage
+from .app.simulations.stage import simulated_stage
 
 __all__ = [
     "BloodPlates",

@@ -8,18 +8,22 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from io import BytesIO
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 from .errors import SpectideError
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 LARGEST_SHEET = 4 * 2**30
 MOST_CELLS = 200_000_000  # of a worksheet
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 ENCODINGS = ["utf-8", "windows-1252"]  # in this order, unless a byte-order mark says otherwise
-NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+−]?(?:\d++[.,]?\d*+|[.,]\d++)(?:[eE][-+]?\d++)?")
+_PADDED_NUMBER = re.compile(rf"\s*+(?:{NUMBER.pattern})\s*+")
 SEPARATORS = "\t;,| "
 _SEPARATOR_INSIDE = re.compile(r"[\t;,|]|\d +[-\d]")
 _SAMPLE_LINES = 60
@@ -120,7 +124,11 @@ def find_column(columns: Iterable[str], *names: str) -> str | None:
 
 
 def is_number(cell: str) -> bool:
-    return NUMBER.fullmatch(cell.strip()) is not None
+    return _PADDED_NUMBER.fullmatch(cell) is not None
+
+
+def count_numbers(cells: Iterable[str]) -> int:
+    return len(list(filter(_PADDED_NUMBER.fullmatch, cells)))
 
 
 def to_number(cell: str) -> float:
@@ -130,15 +138,34 @@ def to_number(cell: str) -> float:
 
 def read_sheet(path: Path) -> Sheet:
     """CSV, TSV or other delimited text, or the first worksheet that holds a table."""
+    content = _content(path)
+    if not content.startswith(WORKBOOK_SIGNATURES):
+        return _delimited(path, content)
+    filled = [sheet for sheet in _worksheets(path, content) if sheet.height]
+    if not filled:
+        return Sheet(path, tuple)
+    # A cover sheet of remarks is narrow or small beside the one that holds the table.
+    largest = max(sheet.height * sheet.width for sheet in filled)
+    chosen = min(filled, key=lambda s: (s.width < 2, s.height * s.width < largest / 5))
+    notes = (f"Read worksheet {chosen.name!r}, one of {len(filled)}.",) if len(filled) > 1 else ()
+    return _as_sheet(path, chosen, notes)
+
+
+def read_sheets(path: Path) -> dict[str, Sheet]:
+    """Each visible worksheet that holds anything, by name. Delimited text has the name ""."""
+    content = _content(path)
+    if not content.startswith(WORKBOOK_SIGNATURES):
+        return {"": _delimited(path, content)}
+    return {s.name: _as_sheet(path, s) for s in _worksheets(path, content) if s.height}
+
+
+def _content(path: Path) -> bytes:
     try:
         if path.stat().st_size > LARGEST_SHEET:
             raise SpectideError(f"{path} is over 4 GiB. Split it, or save it as Parquet.")
-        content = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise SpectideError(f"{path} cannot be read: {error.strerror}.") from error
-    if content.startswith(WORKBOOK_SIGNATURES):
-        return _workbook(path, content)
-    return _delimited(path, content)
 
 
 def _delimited(path: Path, content: bytes) -> Sheet:
@@ -172,44 +199,44 @@ def _delimited(path: Path, content: bytes) -> Sheet:
 
 def _fit(lines: list[str], separator: str) -> float:
     """How well a separator cuts the lines into rows of one width, with no other left in a cell."""
-    starts = (line[:1000].strip(" ") for line in lines)
+    starts = [line[:1000].strip(" ") for line in lines]
     rows = [
         next(csv.reader([start], delimiter=separator, skipinitialspace=True))[:_SAMPLE_CELLS]
+        if separator in start
+        else [start]
         for start in starts
     ]
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if widths.total() * 2 < len(rows) or not widths:
         return 0.1 if separator == "," else 0
     cells = list(islice((cell for row in reversed(rows) for cell in row), 400))
-    numbers = sum(map(is_number, cells))
-    if separator == " " and numbers * 2 < len(cells):
+    not_numbers = list(filterfalse(_PADDED_NUMBER.fullmatch, cells))
+    if separator == " " and len(not_numbers) * 2 > len(cells):
         return 0
-    whole = numbers + sum(not (is_number(c) or _SEPARATOR_INSIDE.search(c)) for c in cells)
+    whole = len(cells) - sum(bool(_SEPARATOR_INSIDE.search(cell)) for cell in not_numbers)
     return max(widths.values()) / len(rows) + 2 * whole / len(cells)
 
 
-def _workbook(path: Path, content: bytes) -> Sheet:
+def _worksheets(path: Path, content: bytes) -> list["CalamineSheet"]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         _check_extent(path, content)
         book = CalamineWorkbook.from_filelike(BytesIO(content))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
-        filled = [sheet for sheet in sheets if sheet.height]
-        # A cover sheet of remarks is narrow or small beside the one that holds the table.
-        largest = max((sheet.height * sheet.width for sheet in filled), default=0)
-        filled.sort(key=lambda s: (s.width < 2, s.height * s.width < largest / 5))
-        rows = filled[0].to_python(skip_empty_area=False) if filled else []
+        return [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
     except (CalamineError, BadZipFile, zlib.error, RuntimeError) as error:
         raise SpectideError(
             f"{path} is not a readable workbook ({error}). Save it again as xlsx or CSV."
         ) from error
-    notes = [f"Read worksheet {s.name!r}, one of {len(filled)}." for s in filled[:1]]
+
+
+def _as_sheet(path: Path, worksheet: "CalamineSheet", notes: tuple[str, ...] = ()) -> Sheet:
+    rows = worksheet.to_python(skip_empty_area=False)
     return Sheet(
         path,
         lambda: ((line, list(map(as_typed, row))) for line, row in enumerate(rows, 1)),
-        notes=tuple(notes) if len(filled) > 1 else (),
+        notes=notes,
         stored=rows,
     )
 

@@ -56,7 +56,10 @@ class Spectra:
         self._load: Callable[[], ArrayLike] | None = None
         self._count = len(self._values)
         self._meta = meta
-        if meta is not None:
+        if isinstance(meta, dict) and all(_is_column(cells, len(self)) for cells in meta.values()):
+            # The table can wait: it takes longer to make than a small file takes to read.
+            self._meta = {name: cells.copy() for name, cells in meta.items()}
+        elif meta is not None:
             self._check_meta()
 
     @classmethod
@@ -138,6 +141,10 @@ class Spectra:
             )
 
 
+def _is_column(cells: object, rows: int) -> bool:
+    return len(cells) == rows if isinstance(cells, list) else getattr(cells, "shape", 0) == (rows,)
+
+
 def _numbers(given: ArrayLike, dtype: type[np.floating], name: str) -> Any:
     try:
         with np.errstate(over="ignore"):
@@ -150,7 +157,7 @@ def _ascending_order(axis: Float64) -> Any:
     """The order that sorts the axis, or None where it is sorted already."""
     if axis.ndim != 1 or not axis.size or not np.isfinite(axis).all():
         raise SpectideError("The axis must be a list of at least one finite number.")
-    if (np.diff(axis) > 0).all():
+    if (axis[1:] > axis[:-1]).all():
         return None
     order = np.argsort(axis, kind="stable")
     repeated = axis[order][1:][np.diff(axis[order]) == 0]

@@ -126,11 +126,12 @@ def _likely_kind(values: Float32, axis: Float64, unit: str) -> tuple[Kind, bool 
     if unit in ("ppm", "Hz", POINT) or axis.min() < 0:
         return "intensity", None, "as the axis is not an infrared one"
     rows = values[:: len(values) // 64 + 1].astype(np.float64)
-    finite = [np.sort(row[np.isfinite(row)]) for row in rows]
-    levels = [row[np.array([0, 1, 5, 9, 10]) * (len(row) - 1) // 10] for row in finite if row.any()]
-    if not levels:
+    finite = np.where(np.isfinite(rows), rows, np.nan)
+    ordered = np.sort(finite[(np.abs(finite) > 0).any(axis=1)])
+    if not len(ordered):
         return "absorbance", None, "as nothing in it says otherwise"
-    lowest, low, middle, high, highest = np.transpose(levels)
+    ranks = np.outer(np.isfinite(ordered).sum(axis=1) - 1, [0, 1, 5, 9, 10]) // 10
+    lowest, low, middle, high, highest = np.take_along_axis(ordered, ranks, axis=1).T
     bands_point_down = (middle - lowest > highest - middle) & (low > 0)
     if np.median(high) > HIGHEST_ABSORBANCE or np.median(highest) > 5 * HIGHEST_ABSORBANCE:
         clear = (low > 90) & (highest < 110)

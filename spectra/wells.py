@@ -9,6 +9,11 @@ _WELL = re.compile(r"([A-P]) ?0*([1-9]|1[0-9]|2[0-4])", re.IGNORECASE | re.ASCII
 _IN_FILE_NAME = re.compile(r"(?:^|[_\- ])([A-P][0-9]{1,2})(?:\.\w+)*$", re.IGNORECASE)
 
 
+def source_of(plate: str, well: str) -> str:
+    """A well's identity in a run, which stays the same however often it is measured."""
+    return f"{plate}/{well}" if plate else well
+
+
 def as_well(text: str) -> str | None:
     """The well in its one spelling ("a2" is "A02"), or None if the text is no well."""
     found = _WELL.fullmatch(text.strip())

@@ -11,10 +11,10 @@ from ..spectra.arrays import Indices
 from ..spectra.errors import SpectideError
 from ..spectra.joining import join
 from ..spectra.spectra import Spectra
-from .journal_reader import Entry, JournalReader
+from .journal.reader import Entry, JournalReader
 from .raw import read_source
 from .regions import Region, load_regions
-from .sampling import Limits, bands_within, readable, with_meta
+from .sampling import Limits, bands_within, readable
 
 MOST = 100_000
 TILES_EACH = 16  # from a vast region, more are read only if these hold too few pixels
@@ -97,17 +97,16 @@ def _read(
     pixels = np.concatenate([pixels for _, pixels in parts])
     owners = [region for region, own in parts for _ in range(len(own))]
     row, col = np.divmod(pixels, place.cols)
-    spectra = with_meta(
-        read_source(reader, entry, bands=bands_within(reader, entry, limits), pixels=pixels),
-        {
-            "label": [region.label for region in owners],
-            "region": [region.id for region in owners],
-            "region_name": [region.name for region in owners],
-            "run": str(reader.folder.resolve()),
-            "picture": place.picture,
-            "row": place.row + row,
-            "col": place.col + col,
-        },
-    )
+    part = read_source(reader, entry, bands=bands_within(reader, entry, limits), pixels=pixels)
+    meta = {
+        "label": [region.label for region in owners],
+        "region": [region.id for region in owners],
+        "region_name": [region.name for region in owners],
+        "run": str(reader.folder.resolve()),
+        "picture": place.picture,
+        "row": place.row + row,
+        "col": place.col + col,
+    }
+    spectra = Spectra(part.values, part.axis, meta, part.kind, unit=part.unit, percent=part.percent)
     measured = ~np.isnan(spectra.values).all(axis=1)
     return spectra if measured.all() else spectra[measured]

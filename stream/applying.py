@@ -1,20 +1,24 @@
 """Giving a run another model, whether the run is live or finished."""
 
 import time
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 
 from ..models.model import Model, load_model
+from ..models.patients.calls import check_plate_map
 from ..spectra.errors import SpectideError
 from .control import ApplyModel, Control, NotLiveError, send
 from .coordinator import Coordinator, Observer
-from .journal import Journal
-from .journal_format import RunInUseError, model_file
-from .journal_reader import JournalReader
+from .journal.format import RunInUseError, model_file
+from .journal.reader import JournalReader
+from .journal.writer import Journal
 from .notices import Publisher
-from .pool import WorkerPool
+from .plates.calls import Caller
+from .plates.tables import PlateTables
 from .raw import read_source
+from .workers.pool import WorkerPool
 
 TRIED_ON = 8  # of the latest sources
 HANDOVER = 5.0  # seconds in which a run that is opening or closing gets done with it
@@ -75,11 +79,25 @@ def _check_fit(reader: JournalReader, model: Model) -> None:
 
 
 def _reclassify(journal: Journal, model: Model, workers: int | None) -> Applied:
-    with Control(journal.folder) as control, Publisher(journal.folder) as publisher:
+    folder, plates = journal.folder, PlateTables(journal.folder)
+    plate_map = plates.plate_map()
+
+    def check_map(model: Model) -> None:
+        for warning in check_plate_map(model, plate_map) if plate_map else ():
+            journal.event(warning, "warning")
+
+    with ExitStack() as stack:
+        control = stack.enter_context(Control(folder))
+        publisher = stack.enter_context(Publisher(folder))
+        check_map(model)
         journal.use_model(model, switch=True)
         journal.event(f"Model {model.digest[:12]} was applied.")
+        if plates.wells:
+            stack.enter_context(closing(Caller(folder, plate_map, model)))
         if not journal.outdated():
             return Applied(live=False)
-        with WorkerPool(workers) as pool:
-            coordinator = Coordinator(journal, model, pool, Observer(figures=publisher.publish))
-            return Applied(live=False, kept=coordinator.run([], Event(), control).kept)
+        observer = Observer(figures=publisher.publish, switching=check_map)
+        coordinator = Coordinator(
+            journal, model, stack.enter_context(WorkerPool(workers)), observer
+        )
+        return Applied(live=False, kept=coordinator.run([], Event(), control).kept)

@@ -12,8 +12,8 @@ import zmq
 from msgspec import Struct
 
 from ..spectra.errors import SpectideError
-from .journal_format import ENDING
-from .journal_reader import JournalReader
+from .journal.format import ENDING
+from .journal.reader import JournalReader
 from .sockets import Listener, Ticket, connect, write_secret
 
 CONTROL_FILE = "control.json"

@@ -24,21 +24,21 @@ from ..spectra.block import (
     Withdrawn,
 )
 from .backlog import Backlog, Task
-from .cluster import Cluster
-from .cluster_crew import ClusterCrew
 from .control import ApplyModel, Command, Control, Steering
-from .crew import Crew, Patience
 from .drift import Drift
 from .intake import Intake, Source
-from .journal import Journal
-from .journal_records import Answer, Failure, PassedOver, Result
+from .journal.records import Answer, Failure, PassedOver, Result
+from .journal.resume import MEMO_PREFIX, has_results
+from .journal.writer import Journal
 from .messages import Classified, Refused, Reply, Seen
 from .meter import Meter
 from .notices import Notice
-from .pool import WorkerPool
-from .resume import MEMO_PREFIX, has_results
+from .remote.cluster import Cluster
+from .remote.cluster_crew import ClusterCrew
 from .run_log import Ending, RunLog, naming_the_source
 from .steering import Helm
+from .workers.crew import Crew, Patience
+from .workers.pool import WorkerPool
 
 if TYPE_CHECKING:
     from ..models.model import Model

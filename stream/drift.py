@@ -9,7 +9,7 @@ import numpy as np
 from ..spectra.arrays import Float32, Float64
 from ..spectra.spectra import WAVENUMBER, Kind
 from ..spectra.status import Status
-from .journal_records import Result
+from .journal.records import Result
 
 WINDOW = 8  # blocks, and for shares at least...
 FEWEST = 48  # spectra

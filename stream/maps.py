@@ -12,11 +12,11 @@ import numpy as np
 from ..spectra.arrays import Array
 from ..spectra.block import Picture, Place
 from ..spectra.status import Status
-from .inferred import INFERRED_COLOUR, count_inferred, shaded_channels
-from .journal_format import OVERVIEW_STEP
-from .journal_pixels import BLANKS, NOTHING, laid_out, multiples
-from .journal_reader import Entry, JournalReader
-from .journal_records import DTYPES, ModelRecord, probabilities
+from .journal.format import OVERVIEW_STEP
+from .journal.inferred import INFERRED_COLOUR, count_inferred, shaded_channels
+from .journal.pixels import BLANKS, NOTHING, laid_out, multiples
+from .journal.reader import Entry, JournalReader
+from .journal.records import DTYPES, ModelRecord, probabilities
 
 Layer = Literal["class", "confidence", "probability", "status"]
 

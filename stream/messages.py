@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from ..spectra.block import Block
 from ..spectra.errors import SpectideError
-from .journal_records import Digest, Recorded, Result
+from .journal.records import Digest, Recorded, Result
 
 VERSION = b"\x01"
 CHUNK = 1 << 20  # bytes of data in one message to a worker on another host

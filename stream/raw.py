@@ -13,8 +13,8 @@ from ..spectra.arrays import Array, Float32, Float64
 from ..spectra.block import BandMajor, Block, CubePart, Place, Stamp, WholeFile
 from ..spectra.errors import SpectideError
 from ..spectra.spectra import Spectra
-from .journal_reader import Entry, JournalReader
-from .journal_records import Digest, grid_of
+from .journal.reader import Entry, JournalReader
+from .journal.records import Digest, grid_of
 
 CHUNK = 1 << 18  # bytes read at a time, so that they are digested while still in the cache
 

@@ -12,11 +12,11 @@ import pandas as pd
 from ..spectra.block import Picture
 from ..spectra.errors import SpectideError
 from ..spectra.status import Status
-from .inferred import INFERRED, count_inferred
-from .journal_reader import Event, JournalReader
-from .journal_table import ResultTable
+from .journal.inferred import INFERRED, count_inferred
+from .journal.reader import Event, JournalReader
+from .journal.table import ResultTable
 from .maps import Legend
-from .plate_tables import PlateTables
+from .plates.tables import PlateTables
 
 SOURCE_COLUMNS = (
     *("source", "revision", "outcome", "current", "spectra", "reason", "notes", "path"),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from ..spectra.block import Block, Remark
-from .journal import Journal
+from .journal.writer import Journal
 
 MOST_NOTES = 20  # in the log; each result keeps all of its own
 

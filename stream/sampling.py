@@ -9,7 +9,7 @@ from ..spectra.block import Block, WholeFile
 from ..spectra.errors import SpectideError
 from ..spectra.joining import join
 from ..spectra.spectra import Spectra
-from .journal_reader import Entry, JournalReader
+from .journal.reader import Entry, JournalReader
 from .raw import read_block, read_source, source_axis
 
 MOST_TILES = 64
@@ -81,7 +81,3 @@ def sample(
     if not parts:
         raise refusal
     return join(list(parts.values()), list(parts))
-
-
-def with_meta(part: Spectra, meta: dict[str, object] | None) -> Spectra:
-    return Spectra(part.values, part.axis, meta, part.kind, unit=part.unit, percent=part.percent)

@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -8,10 +9,22 @@ from hypothesis import settings
 
 import spectide  # noqa: F401 (turns off telemetry before any test imports onnxruntime)
 
+# Idle threads that spin would take the cores from the other tests.
+os.environ |= {"OPENBLAS_THREAD_TIMEOUT": "4", "OMP_WAIT_POLICY": "passive"}
+
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _nothing_left_behind(tmp_path_factory):
+    """Instruments' locks and Dask's scratch folder would stay in the system's temporary folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("PROGRAMDATA", "DASK_TEMPORARY_DIRECTORY"):
+            patch.setenv(name, str(tmp_path_factory.mktemp("shared")))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +48,10 @@ def cli():
         return done
 
     return run
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would search all that the libraries hold
 
 
 @pytest.hookimpl(wrapper=True)

@@ -7,19 +7,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ...spectra.errors import SpectideError
 from ..drivers.protocols import Position, Settings
-from ..rig import (
-    Alarms,
-    Minutes,
-    PlateRig,
-    Table,
-    beside,
-    load_rig,
-    read_toml,
-    reader_beside,
-    section,
-)
+from ..rig_file import Alarms, Minutes, Table, beside, reader_beside, section
 from .planner import Point
 
 MOST_POINTS = 1_000_000
@@ -76,21 +65,10 @@ class MapRig:
     alarms: Alarms
     reader: Table
     stage: Table
-    kind: Literal["map"] = "map"
 
 
-def load_any_rig(path: Path) -> PlateRig | MapRig:
-    """Checks the file alone, and connects to nothing."""
-    try:
-        table = read_toml(path)
-        if table.keys() & {"stage", "map"} and "plates" not in table:
-            return _map_rig(path.resolve(), section("", table, _File))
-    except SpectideError as error:
-        raise SpectideError(f"{path}: {error}") from error.__cause__
-    return load_rig(path)
-
-
-def _map_rig(path: Path, file: _File) -> MapRig:
+def map_rig(path: Path, table: Table) -> MapRig:
+    file = section("", table, _File)
     grid, alarms = section("map", file.map, Grid), section("alarms", file.alarms, Alarms)
     reader = reader_beside(path, file.reader)
     return MapRig(path, beside(path, file.model), grid, alarms, reader, file.stage)

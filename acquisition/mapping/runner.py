@@ -8,14 +8,16 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from ...spectra.arrays import Indices
+from ...spectra.arrays import Array, Indices
 from ...spectra.block import Block, Labels, Missing, Picture, Place, Remark, Stamp, file_block
-from ..drivers.errors import DeviceError, NothingMovedError
+from ..action_log import ActionLog, Scan
+from ..desk import Desk
+from ..drivers.errors import DeviceError
 from ..driving import Runner
-from ..plates.desk import Desk
-from ..plates.log import ActionLog, Scan
+from ..scans import Scans
 from .plan import MapPlan
-from .planner import DOUBTFUL, UNMEASURED, Point, coarse_grid, survey
+from .planner import Point, coarse_grid
+from .survey import NO_ANSWER, SETTLED, Answer, Survey
 
 PICTURE = "stage map"
 
@@ -26,17 +28,16 @@ class MapRunner(Runner):
     def __init__(self, plan: MapPlan, run_folder: Path, desk: Desk) -> None:
         self._plan, self._grid = plan, plan.rig.grid
         super().__init__(desk, ActionLog(run_folder), self._grid.retry_seconds)
-        scans = self._log.scans()
-        self._count, self._token = len(scans), secrets.token_hex(3)
-        self._unsettled = next((scan for scan in scans if scan.path is None), None)
-        self._files = {_point(scan): Path(scan.path) for scan in scans if scan.path}
+        self._scans = Scans(self._log, plan.reader, plan.rig.reader, desk, self._take)
+        self._token = secrets.token_hex(3)
+        self._files = {_point(scan): Path(scan.path or "") for scan in self._scans.earlier}
         self._background: float | None = None  # when it was measured
-        self._answers = np.full(self._grid.shape, UNMEASURED)
+        self._answers: dict[Point, Answer] = {}
         self._awaited: dict[Point, Block] = {}
         self._donors: Indices = np.full(self._grid.shape, -1)
 
-    def hear(self, block: Block, answer: int) -> None:
-        """What the model made of a point, in the planner's terms. From any thread."""
+    def hear(self, block: Block, answer: Answer) -> None:
+        """What the model made of a point. From any thread."""
         if block.place and not block.inferred:
             point = block.place.row, block.place.col
             self._answers[point] = answer
@@ -49,17 +50,21 @@ class MapRunner(Runner):
         for point in list(self._files):  # the journal passes over those that it has
             self._hand_in(point)
         self._measure_all(coarse_grid(grid.shape, grid.coarse if grid.adaptive else 1))
-        while grid.adaptive:
+        if grid.adaptive:
+            self._refine(Survey(grid.shape, grid.coarse))
+
+    def _refine(self, survey: Survey) -> None:
+        """A pixel is drawn as soon as it is settled, and again at the end if its donor changed."""
+        while True:
             self._await_answers()
-            found = survey(self._answers.copy(), grid.coarse)
-            self._infer(found.donors)
-            if not found.wanted:
-                break
-            self._measure_all(found.wanted)
+            if not (wanted := survey.wanted(self._answers.copy())):
+                return self._infer(survey.donors, survey.donors != self._donors)
+            self._infer(survey.donors, (survey.risk <= SETTLED) & (self._donors < 0))
+            self._measure_all(wanted)
 
     def _measure_all(self, points: list[Point]) -> None:
         for point in points:
-            while self._unsettled or point not in self._files:
+            while self._scans.unsettled or point not in self._files:
                 self._desk.checkpoint()
                 try:
                     self._step(point)
@@ -72,9 +77,9 @@ class MapRunner(Runner):
 
     def _step(self, point: Point) -> None:
         reader, stage = self._plan.reader, self._plan.stage
-        if scan := self._unsettled:  # before the stage moves, as the scan may still be going
-            self._desk.confirm_scan_ended(self._plan.rig.reader, scan.number)
-            return self._settle(scan, reader.find(scan.name))
+        if self._scans.unsettled:
+            self._scans.settle_interrupted()
+            return
         interval = 60 * self._grid.background_minutes
         if self._background is None or not 0 <= time.time() - self._background < interval:
             self._background = None
@@ -82,31 +87,19 @@ class MapRunner(Runner):
             reader.measure_background()
             self._background = time.time()
         stage.move_to(self._grid.position(point))
-        self._count += 1
-        name = f"map_{self._token}-{self._count:06}_r{point[0]}_c{point[1]}"
-        scan = Scan(self._count, "", f"{point[0]},{point[1]}", name, time.time(), self._background)
-        self._log.keep(scan)
-        self._unsettled = scan
-        try:
-            path = reader.measure(name, self._grid.name)
-        except NothingMovedError:
-            self._settle(scan, None)
-            raise
-        return self._settle(scan, path)
+        name = f"map_{self._token}-{self._scans.next_number:06}_r{point[0]}_c{point[1]}"
+        self._scans.measure("", f"{point[0]},{point[1]}", name, self._grid.name, self._background)
 
-    def _settle(self, scan: Scan, path: Path | None) -> None:
-        self._log.keep(replace(scan, path=str(path.absolute()) if path else ""))
-        self._unsettled = None
-        if path:
-            self._files[_point(scan)] = path.absolute()
-            self._hand_in(_point(scan))
+    def _take(self, scan: Scan) -> None:
+        self._files[_point(scan)] = Path(scan.path or "")
+        self._hand_in(_point(scan))
 
     def _hand_in(self, point: Point) -> None:
         if block := self._block(point, point):
             self._awaited[point] = block
             self._desk.findings.put(block)
         else:
-            self._answers[point] = DOUBTFUL
+            self._answers[point] = NO_ANSWER
             self._desk.findings.put(Remark(f"{self._files[point]} is gone.", "warning"))
 
     def _await_answers(self) -> None:
@@ -117,12 +110,12 @@ class MapRunner(Runner):
                     if Stamp.of(block.data.path) not in block.stamps:
                         self._hand_in(point)
 
-    def _infer(self, donors: Indices) -> None:
-        for row, col in np.argwhere((donors >= 0) & (donors != self._donors)).tolist():
+    def _infer(self, donors: Indices, due: Array) -> None:
+        for row, col in np.argwhere(due & (donors >= 0)).tolist():
+            self._donors[row, col] = donors[row, col]
             donor = divmod(int(donors[row, col]), self._grid.shape[1])
             if block := self._block((row, col), donor):
                 self._desk.findings.put(block)
-        self._donors = donors
 
     def _block(self, point: Point, measured: Point) -> Block | None:
         """`point` with the spectrum of `measured`. Without that file, it keeps any result."""

@@ -13,7 +13,7 @@ from ...spectra.errors import SpectideError
 from ...spectra.files import write_whole
 from ...spectra.kinds import absorbance_from
 from ...spectra.reading import read
-from .log import Scan, logged
+from ..action_log import Scan, logged
 from .plan import Plan
 
 CORRECTED = "corrected"
@@ -25,6 +25,7 @@ class CleanPlates:
         remedy = f'Before spotting, run: spectide run "{plan.rig.path}" --clean -o "{folder}"'
         if state is None or not state.clean:
             raise SpectideError(f"clean_run: {folder} is not a run of clean plates. {remedy}")
+        plan.check_blanks(state, f"clean_run: {folder}")
         self.scans = {(scan.plate, scan.well): scan for scan in scans if scan.path}
         for entry in (entry for plate in plan.order for entry in plan.wells(plate)):
             scan = self.scans.get((entry.plate, entry.well))

@@ -7,7 +7,7 @@ from ...spectra.errors import SpectideError
 from ..drivers import registry
 from ..drivers.protocols import BarcodeReader, Device, Loader, Reader, Tray
 from ..driving import require_ready
-from ..rig import PlateRig
+from .rig import PlateRig
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Protocol
 
 from ...spectra.block import Remark
+from ..action_log import ActionLog, RigState
+from ..desk import Desk, question
 from ..drivers.errors import NoPlateError, NothingMovedError
 from ..drivers.protocols import ArmEvent, Recoverable, Spot
-from .desk import Desk, question
 from .devices import Devices, TrackedTray
-from .log import ActionLog, RigState
 from .plan import Plan
 
 GRIPS = 3  # that close on nothing, before a hand is called for
@@ -17,7 +17,7 @@ HELD = "the gripper holds the plate"
 REMOVED = "you have taken the plate out of the rig, and it is left out of the run"
 
 
-class Progress(Protocol):
+class PlateListener(Protocol):
     """Hears what becomes of each plate, on the runner's thread."""
 
     def set_state(self, plate: str, state: str) -> None: ...
@@ -34,10 +34,10 @@ class Handler:
         log: ActionLog,
         state: RigState,
         desk: Desk,
-        progress: Progress,
+        listener: PlateListener,
     ) -> None:
         self._plan, self._devices, self._tray, self._loader = plan, devices, tray, devices.loader
-        self._log, self._state, self._desk, self._progress = log, state, desk, progress
+        self._log, self._state, self._desk, self._listener = log, state, desk, listener
         self._stations = plan.rig.plates
         self._arm = self._loader if isinstance(self._loader, Recoverable) else None
         if self._arm:
@@ -193,7 +193,7 @@ class Handler:
         else:
             state.checked = True
             if state.plate is not None and self._plan.map.plate_named(code) != state.plate:
-                self._progress.distrust(
+                self._listener.distrust(
                     state.plate, f"its barcode read {code} when it left the reader"
                 )
         self._log.record("checked", state)
@@ -231,11 +231,11 @@ class Handler:
         if plate is None or plate not in self._plan.order:
             self._set_aside(f"Its barcode, {code}, is not among the run's plates.")
         elif plate in state.finished:
-            self._progress.distrust(plate, "a second plate has the same barcode")
+            self._listener.distrust(plate, "a second plate has the same barcode")
             self._set_aside(f"Its barcode, {code}, is that of an earlier plate.")
         else:
             state.plate, state.checked = plate, True
-            self._progress.set_state(plate, "measuring")
+            self._listener.set_state(plate, "measuring")
 
     def _set_aside(self, reason: str) -> None:
         state = self._state
@@ -243,7 +243,7 @@ class Handler:
             number = len(self._plan.order) - state.waiting
             self._say(f"Plate {number} from the top of the stack is set aside. {reason}", True)
         if state.plate is not None and state.plate not in state.finished:
-            self._progress.set_state(state.plate, "set aside")
+            self._listener.set_state(state.plate, "set aside")
         state.leaving = state.checked = True
 
     def _whereabouts(self) -> str:

@@ -6,23 +6,20 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from ...spectra.block import Block, Remark, Stamp, file_block
 from ...spectra.errors import SpectideError
-from ...spectra.plate_map import Entry
-from ...spectra.well_sources import source_of
-from ..drivers.errors import NothingMovedError
+from ...spectra.plate_maps.plate_map import Entry
+from ...spectra.wells import source_of
+from ..action_log import ActionLog, RigState, Scan
+from ..desk import Desk
 from ..drivers.protocols import Reader
+from ..scans import Scans
 from .clean import CleanPlates
-from .desk import Desk
 from .devices import TrackedTray
-from .log import ActionLog, RigState, Scan
 from .plan import Plan
 from .wells import labels_of, stale
 
-VERDICT_PATIENCE_S = 300  # after which a plate leaves without its last wells' quality known
-LONGEST_DELAY_S = 60  # of a scan, as by a full disk, before its background's age is judged anew
+VERDICT_PATIENCE_S = 300  # for a plate's last wells, as one whose file has gone gets no verdict
 
 
 class Measurer:
@@ -41,13 +38,10 @@ class Measurer:
         self._log, self._state, self._desk = log, state, desk
         self._clean, self._run_folder = clean, run_folder
         self._wells = {plate: plan.wells(plate) for plate in plan.order}
-        scans = log.scans()
-        self._count = len(scans)
-        self._unsettled = next((scan for scan in scans if scan.path is None), None)
+        self._scans = Scans(log, reader, plan.rig.reader, desk, self._take)
         self._done: dict[tuple[str, str], list[Scan]] = defaultdict(list)
-        for scan in scans:
-            if scan.path:
-                self._done[scan.plate, scan.well].append(scan)
+        for scan in self._scans.earlier:
+            self._done[scan.plate, scan.well].append(scan)
         self._background: tuple[str, float] | None = None  # its plate and time
         self._awaited: dict[str, str] = {}  # the revision of each well that has no verdict yet
         self._stamps: dict[int, Stamp] = {}  # of each scan's file when it was handed in
@@ -74,9 +68,8 @@ class Measurer:
 
     def step(self, plate: str) -> bool:
         """False once the plate needs nothing more."""
-        if self._unsettled:
-            self._desk.confirm_scan_ended(self._plan.rig.reader, self._unsettled.number)
-            self._settle(self._unsettled, self._reader.find(self._unsettled.name))
+        if self._scans.unsettled:
+            self._scans.settle_interrupted()
             return True
         entry = self._next(plate)
         if entry is None:
@@ -101,17 +94,28 @@ class Measurer:
             return unmeasured[0]
         if self._state.clean:
             return None
-        for _ in range(VERDICT_PATIENCE_S):
-            self._hand_in_changed(plate)
-            self._desk.wait_until(lambda: not self._awaited, 1)
-            if not self._awaited:
-                break
-        self._awaited.clear()
+        self._await_verdicts(plate)
         for entry in self._wells[plate]:
             tries = len(self._done[plate, entry.well])
             if source_of(plate, entry.well) in self._failed and tries <= self._settings.remeasure:
                 return entry
         return None
+
+    def _await_verdicts(self, plate: str) -> None:
+        """Time for which the journal is held up, as by a full disk, does not count."""
+        for _ in range(VERDICT_PATIENCE_S):
+            self._hand_in_changed(plate)
+            self._desk.wait_until(lambda: not self._awaited, 1)
+            if not self._awaited:
+                return
+            self._desk.await_journal()
+        if unheard := sorted(self._awaited.copy()):
+            self._awaited.clear()
+            text = (
+                f"No result has come for {len(unheard)} of the wells, such as {unheard[0]}. The "
+                "run goes on, so if they fail they are not measured again."
+            )
+            self._desk.findings.put(Remark(text, "warning"))
 
     def _hand_in_changed(self, plate: str) -> None:
         """OPUS may save a file again, after a correction of its own."""
@@ -123,29 +127,13 @@ class Measurer:
 
     def _measure(self, entry: Entry, background: float) -> None:
         self._tray.move_to(entry.well)
-        self._count += 1
         plate = re.sub(r"[^A-Za-z0-9-]", "-", entry.plate)[:40] or "plate"
-        name = f"{plate}_{self._state.token}-{self._count:05}_{entry.well}"
-        scan = Scan(self._count, entry.plate, entry.well, name, time.time(), background)
-        self._log.keep(scan)
-        if time.time() - scan.time > LONGEST_DELAY_S:
-            self._settle(scan, None)
-            return
-        self._unsettled = scan
-        try:
-            path = self._reader.measure(name, entry.patient)
-        except NothingMovedError:
-            self._settle(scan, None)
-            raise
-        self._settle(scan, path)
+        name = f"{plate}_{self._state.token}-{self._scans.next_number:05}_{entry.well}"
+        self._scans.measure(entry.plate, entry.well, name, entry.patient, background)
 
-    def _settle(self, scan: Scan, path: Path | None) -> None:
-        scan = replace(scan, path=str(path.absolute()) if path else "")
-        self._log.keep(scan)
-        self._unsettled = None
-        if path:
-            self._done[scan.plate, scan.well].append(scan)
-            self._hand_in(scan)
+    def _take(self, scan: Scan) -> None:
+        self._done[scan.plate, scan.well].append(scan)
+        self._hand_in(scan)
 
     def _hand_in(self, scan: Scan) -> None:
         entry = self._plan.map.find(scan.plate, scan.well)

@@ -8,9 +8,9 @@ from typing import Any
 from ...spectra.block import Block, Labels, Unusable
 from ...spectra.errors import SpectideError
 from ...spectra.formats.opus import describe
-from ...spectra.plate_map import PlateMap
-from ...spectra.plate_map_files import Place, locate
-from ...spectra.well_sources import source_of
+from ...spectra.plate_maps.files import PlateWell, locate
+from ...spectra.plate_maps.plate_map import PlateMap
+from ...spectra.wells import source_of
 from .wells import labels_of, stale
 
 STALE_MINUTES = 60
@@ -45,7 +45,7 @@ class WellNamer:
         labels |= {"file": block.source, "flag": "; ".join(str(flag) for flag in flags if flag)}
         return block.labelled(source, labels | {"sample": facts.get("sample", "")})
 
-    def _place(self, place: Place, sample: tuple[str, str]) -> tuple[str, Labels]:
+    def _place(self, place: PlateWell, sample: tuple[str, str]) -> tuple[str, Labels]:
         if self._map is None:
             return self._place_by_sample(place, sample)
         plate = self._map.plate_named(place.plate)
@@ -67,7 +67,7 @@ class WellNamer:
         labels |= labels_of(entry) if entry else {"flag": "not in the plate map"}
         return source, labels | {"plate": plate or place.plate}
 
-    def _place_by_sample(self, place: Place, sample: tuple[str, str]) -> tuple[str, Labels]:
+    def _place_by_sample(self, place: PlateWell, sample: tuple[str, str]) -> tuple[str, Labels]:
         """Another sample in the same well is another plate, saved to the same folder."""
         plate, number = place.plate, 1
         if self._pattern and "{plate}" in self._pattern:

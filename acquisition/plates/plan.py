@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from math import ceil
 
 from ...spectra.errors import SpectideError
-from ...spectra.plate_map import Entry, PlateMap, read_plate_map
-from ..rig import PlateRig
+from ...spectra.plate_maps.plate_map import Entry, PlateMap, read_plate_map
+from ..action_log import RigState
 from .devices import Devices
-from .log import RigState
+from .rig import PlateRig
 
 SECONDS_PER_SCAN, USUAL_SCANS, USUAL_SETTLING = 0.44, 32, 2  # a VERTEX 70 takes 14.1 s over 32
 SECONDS_PER_EXCHANGE = 60  # a guess: both moves of a plate, with its barcode
@@ -54,6 +54,16 @@ class Plan:
                 f"The run began with the plates {', '.join(state.order)}, but {self.rig.path} now "
                 f"has {', '.join(self.order)}. Put that back, or give another folder to -o."
             )
+        self.check_blanks(state, "The run")
+
+    def check_blanks(self, state: RigState, run: str) -> None:
+        """A clean well cancels its substrate only against the blank that it was measured with."""
+        for plate in self.order:
+            if (blank := state.blanks.get(plate)) not in (None, self.blank(plate)):
+                raise SpectideError(
+                    f"{run} has the background of plate {plate or 1} in {blank}, but the first "
+                    f"blank in {self.rig.map} is {self.blank(plate)}. Make {blank} the first."
+                )
 
     def describe(self) -> list[str]:
         settings, count = self.rig.plates, len(self.order)

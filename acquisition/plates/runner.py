@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from ...spectra.block import Block, Remark
+from ..action_log import ActionLog, RigState
+from ..desk import Desk
 from ..drivers.errors import DeviceError, NotClearedError
 from ..driving import Runner, may_pass
 from .clean import CleanPlates
-from .desk import Desk
 from .devices import Devices, TrackedTray
-from .handling import Handler, Progress
-from .log import ActionLog, RigState
+from .handling import Handler, PlateListener
 from .measuring import Measurer
 from .plan import Plan
 from .wells import missing_wells
@@ -22,16 +22,18 @@ class PlateRunner(Runner):
         devices: Devices,
         run_folder: Path,
         desk: Desk,
-        progress: Progress,
+        listener: PlateListener,
         clean: CleanPlates | None = None,
         measures_clean: bool = False,
     ) -> None:
-        self._plan, self._progress, log = plan, progress, ActionLog(run_folder)
+        self._plan, self._listener, log = plan, listener, ActionLog(run_folder)
         super().__init__(desk, log, plan.rig.plates.retry_seconds)
         self.state = state = log.state() or RigState(plan.order, measures_clean, len(plan.order))
+        if measures_clean:
+            state.blanks = {plate: plan.blank(plate) for plate in plan.order}
         log.record("opened", state)
         self._tray = tray = TrackedTray(devices.tray)
-        self.handler = Handler(plan, devices, tray, log, state, desk, progress)
+        self.handler = Handler(plan, devices, tray, log, state, desk, listener)
         self._measurer = Measurer(plan, devices.reader, tray, log, state, desk, clean, run_folder)
 
     def hear(self, block: Block, failed: bool) -> None:
@@ -59,7 +61,7 @@ class PlateRunner(Runner):
         elif state.at != "tray" or state.leaving or plate is None:
             self.handler.step()
         elif not self._measurer.step(plate):
-            self._progress.set_state(plate, "done")
+            self._listener.set_state(plate, "done")
             state.leaving = True
             state.finished.append(plate)
             self._log.record("measured", state)
@@ -85,7 +87,7 @@ class PlateRunner(Runner):
     def _report_missing(self) -> None:
         for plate in self._plan.order:
             if plate not in self.state.finished:
-                self._progress.set_state(plate, "set aside")
+                self._listener.set_state(plate, "set aside")
                 self._desk.findings.put(Remark(f"Plate {plate} was not measured whole.", "error"))
             if not self.state.clean:
                 self._desk.findings.put(missing_wells(self._plan.wells(plate)))

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from ...spectra.block import Labels, Missing
-from ...spectra.plate_map import Entry
-from ...spectra.well_sources import source_of
+from ...spectra.plate_maps.plate_map import Entry
+from ...spectra.wells import source_of
 
 
 def missing_wells(entries: Iterable[Entry]) -> Missing:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ...spectra.errors import SpectideError
-from ...spectra.plate_map import Entry
+from ...spectra.plate_maps.plate_map import Entry
 from ...spectra.spectra import Spectra
 from .folder import TRUTH, SimulatorFolder
 from .opus import DEFAULT_SCANS, SECONDS_PER_SCAN, Measurement

@@ -12,7 +12,7 @@ from ...spectra.arrays import Float64
 from ...spectra.axes import resampling
 from ...spectra.errors import SpectideError
 from ...spectra.kinds import absorbance_from
-from ...spectra.plate_map import Entry, PlateMap
+from ...spectra.plate_maps.plate_map import Entry, PlateMap
 from ...spectra.spectra import WAVENUMBER, Spectra
 from ...spectra.wells import plate_layout
 from .blood import AXIS, CLASSES, PREPARATIONS, Blood, Content, patient

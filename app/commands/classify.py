@@ -36,8 +36,8 @@ def classify(
     stale_minutes: StaleMinutes = 60,
 ) -> None:
     """Classify finished files and folders."""
-    from ..pipeline import Settings, classify_inputs
-    from ..plate_following import follow
+    from ..runs.pipeline import Settings, classify_inputs
+    from ..runs.plate_following import follow
 
     if cluster is not None and not (cluster and workers is None and listen is None):
         raise typer.BadParameter(

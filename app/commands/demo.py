@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from .run_options import Browser, Headless, Port, Workers
-from .slide_options import POINTS, SIDE, TILES, Points, Seed, Side, Speed, Tiles, slide_from
+from .slide_options import POINTS, SIDE, TILES, Points, Seed, Side, Speed, Tiles, Wells, slide_from
 
 
 def demo(
@@ -27,25 +27,27 @@ def demo(
     tiles: Tiles = TILES,
     side: Side = SIDE,
     points: Points = POINTS,
-    plates: Annotated[int, typer.Option(min=1, max=100, help="How many plates of 384 wells.")] = 3,
+    plates: Annotated[int, typer.Option(min=1, max=100, help="How many plates.")] = 3,
+    wells: Wells = 384,
     workers: Workers = None,
     port: Port = 0,
     browser: Browser = True,
 ) -> None:
-    """Watch a simulated tissue section, or a stack of plates, being measured and classified.
+    """See a simulated slide or stack of plates being classified.
 
-    Unless --speed is given, plates run at 700 times real time.
+    --tiles, --side and --points are for a slide; --plates and --wells are for plates, which run
+    at 700 times real time unless --speed is given.
     """
-    from ..pipeline import Settings
+    from ..runs.pipeline import Settings
 
     settings = Settings(headless=headless, workers=workers, port=port, browser=browser)
     if what == "plate":
-        from ..plate_demo import run_plate_demo
+        from ..simulations.plate_demo import run_plate_demo
 
         source = context.get_parameter_source("speed")
         given = speed if source and source.name != "DEFAULT" else None
-        raise typer.Exit(run_plate_demo(output, plates, seed, given, settings))
-    from ..slide_demo import run_slide_demo
+        raise typer.Exit(run_plate_demo(output, plates, seed, given, settings, wells=wells))
+    from ..simulations.slide_demo import run_slide_demo
 
     slide = slide_from(seed, tiles, side, points)
     outcome = run_slide_demo(slide, output, speed, settings)

@@ -18,12 +18,15 @@ def doctor(
         float | None,
         Option(
             min=0,
-            help="Spectra a second that the instrument gives.",
-            show_default="the rig's, or an imaging detector's",
+            help="Spectra a second that the instrument gives. The default is the rig's, or an "
+            "imaging detector's.",
         ),
     ] = None,
 ) -> None:
-    """Check the installation, the disk, a rig's devices and a model's pace. Nothing moves."""
+    """Check the installation, a rig's devices and a model's pace.
+
+    Nothing moves, and nothing is measured.
+    """
     from ..doctor.examining import examine
 
     raise Exit(examine(rig, output, model, rate))

@@ -26,7 +26,7 @@ def export(
         bool, typer.Option("--bare", help="PNG: one pixel per spectrum, with no legend.")
     ] = False,
 ) -> None:
-    """Write a run's results as a table, a report, a figure or a map for another program."""
+    """Write a run's results as a table, report, figure or map."""
     from ..exports.exporting import export_run
 
     options = {"probabilities": probabilities, "history": history, "bare": bare}

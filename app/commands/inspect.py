@@ -15,8 +15,8 @@ def inspect(
     unit: UnitOption = None,
     labels: LabelsOption = None,
 ) -> None:
-    """Say what is in a spectrum file, a model or a run, and verify a run."""
-    from ...stream.journal_format import JOURNAL
+    """Describe a spectrum file or a model, or verify a run."""
+    from ...stream.journal.format import JOURNAL
     from ..describing import describe_model, describe_spectra, show
 
     if (path / JOURNAL).is_file():

@@ -12,7 +12,7 @@ def keys(
     ] = None,
 ) -> None:
     """Make the keys with which workers on other hosts join a run."""
-    from ...stream.keys import default_folder, make_keys
+    from ...stream.remote.keys import default_folder, make_keys
 
     coordinator, worker = make_keys((folder or default_folder()).expanduser())
     print(f"{coordinator} stays on this machine, for runs with --listen.")

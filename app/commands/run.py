@@ -5,17 +5,18 @@ from typing import Annotated
 
 import typer
 
-from .run_options import Browser, Headless, Keys, Listen, Metrics, Port, Workers
+from ...spectra.errors import SpectideError
+from .run_options import RUN_FOLDER, Browser, Headless, Keys, Listen, Metrics, Port, Workers
 
 
 def run(
-    rig: Annotated[Path, typer.Argument(help="The rig file, which names the devices and work.")],
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", help="The folder for the results. An existing run is resumed."
+    rig: Annotated[
+        Path,
+        typer.Argument(
+            help="The rig file, which names the devices, the model and the plates or map."
         ),
-    ] = None,
+    ],
+    output: Annotated[Path | None, RUN_FOLDER] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the files and show the plan. Nothing moves.")
     ] = False,
@@ -35,11 +36,12 @@ def run(
     browser: Browser = True,
 ) -> None:
     """Drive the instrument: through a stack of plates, or over a map."""
-    from ...acquisition.mapping.rig import MapRig, load_any_rig
-    from .. import map_run, plate_run
-    from ..pipeline import Settings
+    from ...acquisition.mapping.rig import MapRig
+    from ...acquisition.rig import load_rig
+    from ..runs import map_run, plate_run
+    from ..runs.pipeline import Settings
 
-    loaded = load_any_rig(rig)
+    loaded = load_rig(rig)
     if clean and isinstance(loaded, MapRig):
         raise typer.BadParameter("It is for plates, and this rig maps.", param_hint="--clean")
     if dry_run:
@@ -49,7 +51,9 @@ def run(
             plate_run.dry_run(loaded, output, clean)
         return
     if output is None:
-        raise typer.BadParameter("Name a folder for the results.", param_hint="--output")
+        raise SpectideError(
+            "Name a folder for the results with -o, or give --dry-run for the plan."
+        )
     key, _, choice = (answer or "").partition(":")
     if answer is not None and not (key and choice):
         raise typer.BadParameter(

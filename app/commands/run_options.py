@@ -3,22 +3,37 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
-PLATES = "Plates"
+FILE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".html", ".png", ".tif", ".tiff")
+
+
+def _not_a_file(path: Path | None) -> Path | None:
+    if path and path.suffix.lower() in FILE_ENDINGS and not path.is_dir():
+        raise BadParameter(
+            f"It names the run's folder, such as {path.with_suffix('')}. "
+            "`spectide export` then writes a table or a picture from that."
+        )
+    return path
+
 
 ModelFile = Annotated[
     Path | None,
     Option(
         "--model",
         "-m",
-        help="A model made by `spectide train`. Without one, a run keeps its own, or only records "
-        "the spectra until you apply one in the viewer.",
+        help="A model made by `spectide train`. Without one, a resumed run keeps its own, and "
+        "a new `watch` records the spectra until you apply one in the viewer.",
     ),
 ]
-RunFolder = Annotated[
-    Path, Option("--output", "-o", help="The folder for the results. An existing run is resumed.")
-]
+RUN_FOLDER = Option(
+    "--output",
+    "-o",
+    metavar="RUN",
+    callback=_not_a_file,
+    help="The folder for the results. An existing run is resumed.",
+)
+RunFolder = Annotated[Path, RUN_FOLDER]
 Workers = Annotated[
     int | None,
     Option(min=0, max=256, help="Worker processes. The default is one a core, up to four."),
@@ -42,16 +57,13 @@ Port = Annotated[int, Option(min=0, max=65535, help="The viewer's port; 0 is any
 Browser = Annotated[bool, Option(help="Open the viewer in a browser.")]
 PlateMapFile = Annotated[
     Path | None,
-    Option(help="What is in each well: patients, blanks and controls.", rich_help_panel=PLATES),
+    Option(help="What is in each well: patients, blanks and controls."),
 ]
 PlatePattern = Annotated[
     str | None,
     Option(
         help="Where a file's path names its plate, as in {plate}_*_{well}. By default the plate is "
         "the file's folder.",
-        rich_help_panel=PLATES,
     ),
 ]
-StaleMinutes = Annotated[
-    float, Option(min=0, help="Flag a well whose background is older.", rich_help_panel=PLATES)
-]
+StaleMinutes = Annotated[float, Option(min=0, help="Flag a well whose background is older.")]

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 from ...spectra.errors import SpectideError
-from .slide_options import POINTS, SIDE, TILES, Points, Seed, Side, Speed, Tiles, slide_from
+from .slide_options import POINTS, SIDE, TILES, Points, Seed, Side, Speed, Tiles, Wells, slide_from
 
-simulate = typer.Typer(help="Stand in for the hardware.", no_args_is_help=True)
+simulate = typer.Typer(help="Stand in for a microscope or a plate rig.", no_args_is_help=True)
 
 
 @simulate.command()
@@ -26,7 +26,7 @@ def slide(
 ) -> None:
     """Measure a simulated tissue section with an imaging microscope, tile by tile."""
     from ...acquisition.simulator.folder import MODEL
-    from ..slide_simulation import set_up_microscope
+    from ..simulations.slide import set_up_microscope
 
     microscope = set_up_microscope(output, slide_from(seed, tiles, side, points), vendor)
     mosaic = microscope.mosaic
@@ -41,10 +41,12 @@ def slide(
 def plates(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
     plates: Annotated[int, typer.Option(min=1, max=999, help="How many are in the stack.")] = 3,
-    wells: Literal[24, 96, 384] = 384,
+    wells: Wells = 384,
     seed: Seed = 0,
     speed: Speed = 1,
-    arm: Literal["platecrane", "pf400", "manual"] = "platecrane",
+    arm: Annotated[
+        Literal["platecrane", "pf400", "manual"], typer.Option(help="What loads the plates.")
+    ] = "platecrane",
     opus_lab: Annotated[
         bool, typer.Option("--opus-lab", help="Just write the wells' files, for `watch`.")
     ] = False,
@@ -59,7 +61,9 @@ def plates(
     spoilt: Annotated[
         float, typer.Option(help="The share of empty, thin, contaminated and disturbed wells.")
     ] = 0.02,
-    humidity: Annotated[float, typer.Option(help="How far water vapour drifts.")] = 0.01,
+    humidity: Annotated[
+        float, typer.Option(help="How far water vapour drifts, in absorbance.")
+    ] = 0.01,
     wrong_controls: Annotated[
         list[int] | None,
         typer.Option(metavar="PLATE", help="The number of a plate whose controls are swapped."),
@@ -75,7 +79,7 @@ def plates(
     """Play a plate reader with its robot until interrupted, with dried blood on the plates."""
     from ...acquisition.simulator.faults import Faults, rates_from
     from ...acquisition.simulator.spotted import BloodPlates, Plates
-    from ..plate_simulation import recorded_plates, serve_rig, write_plates
+    from ..simulations.plates import recorded_plates, serve_rig, write_plates
 
     if (replay is None) != (plate_map is None):
         raise SpectideError("--replay and --plate-map go together. Give both, or neither.")
@@ -116,8 +120,8 @@ def stage(
 ) -> None:
     """Play a point-mapping microscope until interrupted, with a tissue section on its stage."""
     from ...acquisition.simulator.faults import Faults, rates_from
-    from ..plate_simulation import serve
-    from ..stage_simulation import simulated_stage
+    from ..simulations.plates import serve
+    from ..simulations.stage import simulated_stage
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     faults = Faults(rates=rates_from(fault or ()), seed=seed)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,6 +18,7 @@ def _checked_speed(speed: float) -> float:
     return speed
 
 
+Wells = Annotated[Literal[24, 96, 384], typer.Option(help="Wells on each plate.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same patient and noise.")]
 Speed = Annotated[
     float, typer.Option(callback=_checked_speed, help="A factor on real time; 0 is no waiting.")

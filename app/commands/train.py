@@ -25,24 +25,28 @@ def train(
     ] = None,
     budget: Annotated[
         float | None,
-        Option(help="For --recipe auto: about how many seconds to plan for.", show_default="60"),
+        Option(help="For --recipe auto: about how many seconds to plan for (60)."),
     ] = None,
     plate_map: Annotated[
         Path | None, Option(help="The patient, preparation and label in each well.")
     ] = None,
     plate_pattern: Annotated[
         str | None,
-        Option(help="Where a path has its plate, as in {plate}_*_{well}.", show_default="folder"),
+        Option(help="Where a path has its plate, as in {plate}_*_{well}; else its folder."),
     ] = None,
     cluster: ClusterAddress = None,
     labels: LabelsOption = None,
     kind: KindOption = None,
     unit: UnitOption = None,
 ) -> None:
-    """Fit and validate a recipe, and freeze it as one ONNX file with a report."""
+    """Train and validate a model, and write it with a report.
+
+    A table has a row for each spectrum, a column for each wavenumber, and columns for the class
+    and the patient. `spectide inspect` shows how a file is read.
+    """
     from ...models.recipe import load_recipe
     from ...spectra.errors import SpectideError
-    from ...spectra.plate_map import read_plate_map
+    from ...spectra.plate_maps.plate_map import read_plate_map
     from ..training import check_target, fitting_on, train_to_files
     from ..training_data import TrainingReader
 

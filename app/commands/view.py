@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
+from .run_options import Browser, Port
+
 
 def view(
     run: Annotated[Path, typer.Argument(help="A run folder, finished or still being written.")],
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the page in the web browser.")] = True,
+    port: Port = 0,
+    browser: Browser = True,
 ) -> None:
     """Show a run's maps and results in the browser."""
     import time

@@ -51,8 +51,8 @@ def watch(
     ] = 15,
 ) -> None:
     """Classify files as the instrument's own software writes them."""
-    from ..pipeline import Settings, watch_folder
-    from ..plate_following import follow
+    from ..runs.pipeline import Settings, watch_folder
+    from ..runs.plate_following import follow
 
     settings = Settings(
         kind=kind,

@@ -20,9 +20,9 @@ def worker(
     ] = None,
 ) -> None:
     """Classify for a run on another machine, until Ctrl-C."""
-    from ...stream.keys import worker_ticket
-    from ...stream.processes import keep_workers
-    from ..interrupts import stop_requests
+    from ...stream.remote.keys import worker_ticket
+    from ...stream.workers.processes import keep_workers
+    from ..runs.interrupts import stop_requests
 
     ticket = worker_ticket(connect, keys)
     with stop_requests() as stop:

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 from packaging.requirements import Requirement
 
-from ...stream.processes import default_workers
+from ...stream.workers.processes import default_workers
 from .findings import Finding
 
 REINSTALL = "Install again in a new environment: pip install -c deploy/constraints.txt ."
@@ -38,7 +38,7 @@ def check_install() -> Iterator[Finding]:
     short = free < (workers + 1) * MEMORY_PER_WORKER
     yield Finding(
         "Memory",
-        f"{free / 1e9:.1f} GB free, for {workers} workers",
+        f"{free / 1e9:.1f} GB free, for {workers} worker{'s' * (workers > 1)}",
         "Close other programs, or give fewer --workers." if short else "",
     )
 

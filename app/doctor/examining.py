@@ -22,12 +22,12 @@ def examine(rig: Path | None, output: Path, model: Path | None, rate: float | No
 
 
 def _check_work(rig_file: Path | None, model: Path | None, rate: float | None) -> Iterator[Finding]:
-    from ...acquisition.mapping.rig import load_any_rig  # these need a sound installation
+    from ...acquisition.rig import load_rig  # these need a sound installation
     from .instrument import check_rig, spectra_per_second
     from .pace import check_pace
 
     if rig_file:
-        rig = load_any_rig(rig_file)
+        rig = load_rig(rig_file)
         yield from check_rig(rig)
         model, rate = model or rig.model, spectra_per_second(rig) if rate is None else rate
     if model:

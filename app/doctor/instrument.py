@@ -9,16 +9,17 @@ from ...acquisition.mapping.plan import MapPlan
 from ...acquisition.mapping.rig import MapRig
 from ...acquisition.plates.devices import Devices
 from ...acquisition.plates.plan import SECONDS_PER_SCAN, USUAL_SCANS
-from ...acquisition.rig import PlateRig
+from ...acquisition.plates.rig import PlateRig
 from ...spectra.errors import SpectideError
-from .. import map_run, plate_run
-from ..instrument_lock import Instruments
+from ..runs import map_run, plate_run
+from ..runs.instrument_lock import Instruments
 from .findings import Finding
 
 REMEDIES = {
     "reader": "Start OPUS, log in, let any scan end, and see that its status light is green.",
     "tray": "The tray is reached through OPUS, so see to the reader.",
-    "loader": "Check its power, cable and address. A run homes it, once its way is clear.",
+    "loader": "If it is only not homed, clear its way: a run homes it. Otherwise check its power, "
+    "cable and address.",
     "barcode": "Check its power, cable and port, and that its motor is switched on.",
     "stage": "Check its power, cable and port, its emergency stop and its limit switches.",
 }

@@ -5,9 +5,9 @@ from pathlib import Path
 from ...models.model import load_model
 from ...models.soundness import refusing_damage
 from ...spectra.errors import SpectideError
-from ...stream.crew import SLOW
-from ...stream.processes import default_workers
-from ...stream.worker import probe_rate
+from ...stream.workers.crew import SLOW
+from ...stream.workers.processes import default_workers
+from ...stream.workers.worker import probe_rate
 from .findings import Finding
 
 
@@ -23,8 +23,8 @@ def check_pace(path: Path, needed: float | None) -> Finding:
         needed = 1 if model.patients else SLOW
     workers = default_workers()
     rate = workers * alone
-    text = (
-        f"{workers} workers classify about {rate:,.0f} spectra a second, and {needed:,.5g} arrive"
-    )
+    who = "1 worker classifies" if workers == 1 else f"{workers} workers classify"
+    arriving = f"{needed:,.0f}" if needed >= 10 else f"{needed:.2g}"
+    text = f"{who} about {rate:,.0f} spectra a second, and {arriving} arrive"
     remedy = "Add workers, here or on other hosts, or leave out slow steps such as ME-EMSC."
     return Finding("Pace", text, remedy if rate < needed else "")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ...spectra.block import Picture
 from ...spectra.errors import SpectideError
-from ...stream.journal_reader import JournalReader
+from ...stream.journal.reader import JournalReader
 from ...stream.maps import Map
-from ...stream.plate_tables import PlateTables
+from ...stream.plates.tables import PlateTables
 from .targets import Targets
 
 
@@ -39,6 +39,9 @@ def export_run(
     run: Path, output: Path, name: str | None = None, picture: str | None = None, **options: bool
 ) -> list[Path]:
     """Writes all of the export's files or none, and returns their paths."""
+    if output.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        as_csv = output.with_suffix(".csv")
+        raise SpectideError(f"Spectide writes no workbooks. Name it {as_csv}, which Excel opens.")
     name = name or _format_of(output)
     chosen = FORMATS[name]
     options = {option: True for option, given in options.items() if given}

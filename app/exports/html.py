@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...spectra.block import Picture
-from ...stream.journal_reader import JournalReader
+from ...stream.journal.reader import JournalReader
 from ..reports.run_report import run_report
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ...spectra.status import Status
-from ...stream.inferred import INFERRED, shaded
+from ...stream.journal.inferred import INFERRED, shaded
 from ...stream.maps import STATUS_COLOURS, UNLABELLED, Map, muted
 from .targets import Targets
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...spectra.arrays import Array
 from ...spectra.block import Place
 from ...spectra.status import Status
-from ...stream.inferred import INFERRED, shaded
+from ...stream.journal.inferred import INFERRED, shaded
 from ...stream.maps import STATUS_COLOURS, UNLABELLED, Map, muted
 from .targets import ENVI_MARK, Targets
 

@@ -1,6 +1,7 @@
 """A map's regions as GeoJSON, in pixels from the top left corner, with QuPath's properties."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import cast
 
@@ -46,16 +47,12 @@ def _polygons(mask: Array, window: Place) -> list[list[list[list[float]]]]:
     """Outlines with their holes. They run halfway between pixel centres, so they cut corners."""
     y = window.row - 0.5 + np.arange(window.rows + 2)
     x = window.col - 0.5 + np.arange(window.cols + 2)
-    generator = contour_generator(x, y, np.pad(mask, 1), fill_type=FillType.OuterOffset)
-    points, offsets = cast("tuple[list[Array], list[Array]]", generator.filled(0.5, 2))
-    return [
-        [_corners(ring) for ring in np.split(outline, starts[1:-1])]
-        for outline, starts in zip(points, offsets, strict=True)
-    ]
-
-
-def _corners(ring: Array) -> list[list[float]]:
-    steps = np.diff(ring, axis=0)
-    turns = np.r_[True, (steps[1:] != steps[:-1]).any(axis=1), True]
-    corners: list[list[float]] = ring[turns].tolist()
-    return corners
+    layout = FillType.ChunkCombinedOffsetOffset
+    filled = contour_generator(x, y, np.pad(mask, 1), fill_type=layout).filled(0.5, 2)
+    (points,), (ring_starts,), (polygon_starts,) = cast("tuple[list[Array], ...]", filled)
+    steps = np.diff(points, axis=0)
+    is_corner = np.r_[True, (steps[1:] != steps[:-1]).any(axis=1), True]
+    is_corner[ring_starts[:-1]] = is_corner[ring_starts[1:] - 1] = True
+    corners, starts = points[is_corner].tolist(), np.r_[0, is_corner.cumsum()][ring_starts]
+    rings = [corners[start:stop] for start, stop in pairwise(starts.tolist())]
+    return [rings[start:stop] for start, stop in pairwise(polygon_starts.tolist())]

@@ -11,8 +11,8 @@ import pandas as pd
 from ...spectra.arrays import Array
 from ...spectra.block import Picture
 from ...spectra.errors import SpectideError
-from ...stream.journal_reader import JournalReader
-from ...stream.journal_table import ResultTable
+from ...stream.journal.reader import JournalReader
+from ...stream.journal.table import ResultTable
 
 ROWS_AT_ONCE = 200_000
 DECIMALS = 5

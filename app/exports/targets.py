@@ -7,8 +7,8 @@ from typing import Self
 
 from ...spectra.errors import SpectideError
 from ...spectra.files import put_in_place
-from ...stream.journal_format import MODELS
-from ...stream.journal_reader import JournalReader
+from ...stream.journal.format import MODELS
+from ...stream.journal.reader import JournalReader
 
 # What an export may replace. Any other file may be an instrument's, such as a mosaic's header.
 REPLACEABLE = {".csv", ".tsv", ".txt", ".parquet", ".png", ".tif", ".tiff", ".geojson", ".json"}

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ...models.card import Card, Estimate
-from ...models.dataset import text_column
 from ...models.model import Model
+from ...models.training.dataset import text_column
 from ...spectra.spectra import WAVENUMBER, Spectra
 from ...spectra.status import Status
 from ..describing import describe_part

@@ -6,7 +6,7 @@ from typing import Any
 from ...spectra.status import Status
 from ...spectra.wells import plate_layout, well_position
 from ...stream.maps import STATUS_COLOURS, muted
-from ...stream.plate_tables import PlateTables, Row
+from ...stream.plates.tables import PlateTables, Row
 from .pages import embedded, new_plot
 
 NO_CALL, UNMEASURED = "#c9d1da", "#ffffff"

@@ -15,11 +15,11 @@ from ...spectra.block import Picture
 from ...spectra.errors import SpectideError
 from ...spectra.status import Status
 from ...stream.control import state_of
-from ...stream.inferred import INFERRED, INFERRED_COLOUR, count_inferred
-from ...stream.journal_format import model_file
-from ...stream.journal_reader import JournalReader
+from ...stream.journal.format import model_file
+from ...stream.journal.inferred import INFERRED, INFERRED_COLOUR, count_inferred
+from ...stream.journal.reader import JournalReader
 from ...stream.maps import STATUS_COLOURS, Legend, Map
-from ...stream.plate_tables import PlateTables
+from ...stream.plates.tables import PlateTables
 from ..exports.png import legend_lines, scale_bar
 from .pages import TEMPLATES
 from .plate_figures import control_charts, plate_grids

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from ...models.colours import class_colours
 from ...spectra.block import Place
 from ...spectra.errors import SpectideError
-from ...stream.journal_reader import JournalReader
+from ...stream.journal.reader import JournalReader
 from ...stream.maps import Legend
 from ...stream.regions import Polygon, Region, from_geojson, load_regions, save_regions
 from .lookups import picture_named

@@ -9,7 +9,7 @@ from msgspec import Struct
 from ...spectra.block import Place
 from ...spectra.errors import SpectideError
 from ...spectra.status import Status
-from ...stream.journal_reader import Entry, JournalReader
+from ...stream.journal.reader import Entry, JournalReader
 from ...stream.maps import STATUS_COLOURS, on_ramp, packed
 from ...stream.sampling import first_spectrum, readable
 from .lookups import TileAddress, picture_named, png

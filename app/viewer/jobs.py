@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ...models.by_region import train_by_region
 from ...models.clustering.fitting import clustering
 from ...models.model import Model
-from ...models.pixels import useful_range, usual_steps
 from ...models.recipe import Recipe, load_recipe
 from ...models.recipes.names import named_recipe
+from ...models.training.by_region import train_by_region
+from ...models.training.pixels import useful_range, usual_steps
 from ...spectra.errors import SpectideError
 from ...spectra.spectra import Spectra
 from ...stream.annotated import annotated_spectra
-from ...stream.journal_reader import JournalReader
+from ...stream.journal.reader import JournalReader
 from ...stream.regions import load_regions
 from ...stream.sampling import first_spectrum, readable
 from ..clustering import cluster_run

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ...stream.journal_reader import JournalReader
+from ...stream.journal.reader import JournalReader
 
 Answer = TypeVar("Answer")
 

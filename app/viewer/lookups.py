@@ -11,10 +11,10 @@ from starlette.exceptions import HTTPException
 from ...spectra.arrays import Array
 from ...spectra.block import Picture, Place
 from ...spectra.status import Status
-from ...stream.inferred import INFERRED, inferred_reason
-from ...stream.journal_pixels import laid_out
-from ...stream.journal_reader import JournalReader
-from ...stream.journal_records import DTYPES, probabilities
+from ...stream.journal.inferred import INFERRED, inferred_reason
+from ...stream.journal.pixels import laid_out
+from ...stream.journal.reader import JournalReader
+from ...stream.journal.records import DTYPES, probabilities
 from ...stream.maps import Layer, Map, ramp
 
 TILE = 256
@@ -100,7 +100,7 @@ def pixel(reader: JournalReader, query: PixelQuery) -> dict[str, Any]:
 
 def page(reader: JournalReader, query: PageQuery) -> dict[str, Any]:
     """Results outside pictures, the newest file first."""
-    from ...stream.journal_table import ResultTable  # a map appears sooner without pandas
+    from ...stream.journal.table import ResultTable  # a map appears sooner without pandas
 
     entries, before = reader.newest_unplaced(query.start, query.start + PAGE)
     frame = ResultTable(reader, entries).frame(entries).drop(columns="model")

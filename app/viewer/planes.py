@@ -11,8 +11,8 @@ from ...spectra.axes import describe_axis
 from ...spectra.block import Place
 from ...spectra.errors import SpectideError
 from ...spectra.status import Status
-from ...stream.journal_pixels import multiples
-from ...stream.journal_reader import Entry, JournalReader
+from ...stream.journal.pixels import multiples
+from ...stream.journal.reader import Entry, JournalReader
 from ...stream.maps import overlap
 from ...stream.raw import read_source, source_axis
 from ...stream.sampling import bands_within, readable

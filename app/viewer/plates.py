@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from ...stream.journal_reader import JournalReader
-from ...stream.plate_tables import PlateTables
+from ...stream.journal.reader import JournalReader
+from ...stream.plates.tables import PlateTables
 
 Text = Annotated[str, Meta(max_length=1000)]
 

@@ -1,7 +1,6 @@
 """The viewer's process, as `launch.viewer` starts it."""
 
 import os
-import secrets
 import signal
 import socket
 import sys
@@ -9,7 +8,8 @@ import threading
 from pathlib import Path
 
 from ...spectra.errors import SpectideError
-from ...stream.journal_format import connect_to_read
+from ...stream.journal.format import connect_to_read
+from .launch import TOKEN_VARIABLE
 
 
 def main() -> None:
@@ -21,8 +21,7 @@ def main() -> None:
     except SpectideError as error:
         _tell(str(error))
         return
-    port, token = listener.getsockname()[1], secrets.token_urlsafe(18)
-    _tell(f"http://127.0.0.1:{port}/{token}/")
+    _tell(str(listener.getsockname()[1]))
 
     # Imported only now, so that the run need not wait. Requests queue at the socket meanwhile.
     import uvicorn
@@ -33,7 +32,7 @@ def main() -> None:
     lifeline = os.dup(sys.stdin.fileno())
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     threading.Thread(target=_end_with_parent, args=[lifeline], daemon=True).start()
-    app = application(folder, token)
+    app = application(folder, os.environ.pop(TOKEN_VARIABLE))
     config = uvicorn.Config(
         app, log_level="error", access_log=False, server_header=False, ws="none", lifespan="on"
     )

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from ...stream.journal_reader import JournalReader
+from ...stream.journal.reader import JournalReader
 from ...stream.notices import Notice, Subscriber
 
 LOOK_EVERY = 0.1  # seconds between looks at the journal while no notice comes

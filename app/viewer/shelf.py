@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from ...models.region_scores import RegionScore
+from ...models.training.region_scores import RegionScore
 from ...spectra.files import write_whole
-from ...stream.journal_format import model_file
+from ...stream.journal.format import model_file
 
 if TYPE_CHECKING:
     from ...models.model import Model

@@ -8,7 +8,7 @@ from msgspec import Struct
 from ...spectra.block import Place
 from ...spectra.errors import SpectideError
 from ...spectra.spectra import Spectra
-from ...stream.journal_reader import Entry, JournalReader
+from ...stream.journal.reader import Entry, JournalReader
 from ...stream.raw import read_source
 from ...stream.sampling import readable
 from .lookups import Index

@@ -4,8 +4,8 @@ from collections import deque
 from typing import Any
 
 from ...spectra.status import Status
-from ...stream.inferred import INFERRED, INFERRED_COLOUR, count_inferred, shaded
-from ...stream.journal_reader import Entry, Event, JournalReader
+from ...stream.journal.inferred import INFERRED, INFERRED_COLOUR, count_inferred, shaded
+from ...stream.journal.reader import Entry, Event, JournalReader
 from ...stream.maps import STATUS_COLOURS, Legend, muted
 from .plates import Plates
 

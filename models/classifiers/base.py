@@ -85,7 +85,7 @@ def linear_probabilities(features: Signal, weights: Float64, offsets: Float64) -
     """The softmax of linear scores. One row is the log-odds of the second of two classes."""
     if len(weights) == 1:
         weights, offsets = np.vstack([-weights, weights]) / 2, np.r_[-offsets, offsets] / 2
-    return features.project(weights, offsets).values.softmax()
+    return features.project(weights, offsets).reusing_products().values.softmax()
 
 
 def flag_not_finite(features: Signal) -> None:

@@ -9,6 +9,7 @@ from onnx import numpy_helper
 from sklearn.ensemble import RandomForestClassifier
 
 from ...spectra.arrays import Array, Float64
+from ...spectra.status import Status
 from ..examples import Examples
 from ..graph.builder import Tensor
 from ..graph.signal import Signal
@@ -37,7 +38,7 @@ class Forest(Classifier):
         return np.asarray(self.estimator_.predict_proba(np.asarray(X) * np.float32(self.gain_)))
 
     def apply(self, features: Signal) -> Tensor:
-        return _votes(features, self.estimator_.estimators_, self.gain_) / self.trees
+        return _votes(features, [self.estimator_.estimators_], self.gain_) / self.trees
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -66,12 +67,12 @@ class Forests(Classifier):
         return np.asarray(np.mean(shares, axis=0))
 
     def apply(self, features: Signal) -> Tensor:
-        shares = []
-        for forest in self.forests_:
-            votes = _votes(features, forest, self.all_.gain_)
-            winners = (votes - votes.reduce("Max") > -TIE).cast(np.float32)
-            shares.append(winners / winners.reduce("Sum"))
-        return features.graph.op("Sum", *shares) / self.forests
+        classes = self.all_.estimator_.n_classes_
+        votes = _votes(features, self.forests_, self.all_.gain_)
+        votes = votes.op("Reshape", np.array([classes, self.forests, -1]))
+        winners = (votes - votes.reduce("Max") > -TIE).cast(np.float32)
+        shares = winners / winners.reduce("Sum")
+        return shares.op("ReduceMean", np.array([1]), keepdims=0)
 
 
 def splitting_gain(values: Array) -> float:
@@ -82,26 +83,33 @@ def splitting_gain(values: Array) -> float:
     return float(2.0 ** -np.floor(np.log2(values.std(axis=0).max() or 1.0, dtype=float)))
 
 
-def _votes(features: Signal, estimators: Sequence[Any], gain: float) -> Tensor:
+def _votes(features: Signal, forests: Sequence[Sequence[Any]], gain: float) -> Tensor:
+    """For each class, a row for each forest."""
     flag_not_finite(features)
-    attributes = _tree_ensemble([estimator.tree_ for estimator in estimators], gain)
+    attributes = _tree_ensemble([[each.tree_ for each in forest] for forest in forests], gain)
+    # Bare substrate gets no probabilities anyway, and NaN spares it the trees.
+    for finding in features.graph.findings:
+        if finding.status == Status.EMPTY:
+            present = finding.condition.op("Not").cast(np.float32)
+            features = features.divided_by(present / present)
     rows = features.values.op("Transpose", perm=[1, 0])
     return rows.op("TreeEnsemble", domain=ML_DOMAIN, **attributes).op("Transpose", perm=[1, 0])
 
 
-def _tree_ensemble(trees: Sequence[Any], gain: float) -> dict[str, Any]:
+def _tree_ensemble(forests: Sequence[Sequence[Any]], gain: float) -> dict[str, Any]:
     """The operator's attributes. Its leaves vote for one class each, so a tree with mixed leaves
     is written once for each leaf's largest share, once for the next, and so on.
     """
-    roots, features, splits, children, is_leaf, votes = [], [], [], [], [], []
+    roots, features, splits, hits, children, is_leaf, votes = [], [], [], [], [], [], []
     nodes_so_far = leaves_so_far = 0
-    for tree in trees:
+    for forest, tree in ((at, tree) for at, trees in enumerate(forests) for tree in trees):
         leaf = tree.children_left < 0
         inner = np.flatnonzero(~leaf)
         pairs = np.column_stack([tree.children_left, tree.children_right])[inner]
         feature, split = tree.feature[inner], tree.threshold[inner] / gain
         if not len(inner):  # the operator wants a node even where the tree is one leaf
-            pairs, feature, split = np.zeros((1, 2), int), np.zeros(1, int), np.zeros(1)
+            inner, pairs = np.zeros(1, int), np.zeros((1, 2), int)
+            feature, split = np.zeros(1, int), np.zeros(1)
         number = np.where(leaf, leaf.cumsum(), (~leaf).cumsum()) - 1
         shares = tree.value[leaf, 0]
         ranked = np.argsort(-shares, axis=1)
@@ -109,9 +117,11 @@ def _tree_ensemble(trees: Sequence[Any], gain: float) -> dict[str, Any]:
             roots.append(nodes_so_far)
             features.append(feature)
             splits.append(split)
+            hits.append(tree.weighted_n_node_samples[inner] / tree.weighted_n_node_samples[0])
             is_leaf.append(leaf[pairs])
             children.append(number[pairs] + np.where(leaf[pairs], leaves_so_far, nodes_so_far))
-            votes.append(np.column_stack([target, shares[np.arange(len(shares)), target]]))
+            share = shares[np.arange(len(shares)), target]
+            votes.append(np.column_stack([target * len(forests) + forest, share]))
             nodes_so_far += len(pairs)
             leaves_so_far += len(shares)
 
@@ -120,9 +130,10 @@ def _tree_ensemble(trees: Sequence[Any], gain: float) -> dict[str, Any]:
     child[ends] = vote_of_leaf.ravel()[child[ends]]
     return {
         "aggregate_function": 1,
-        "n_targets": int(trees[0].n_classes[0]),
+        "n_targets": int(forests[0][0].n_classes[0]) * len(forests),
         "tree_roots": roots,
         "nodes_featureids": np.concatenate(features).tolist(),
+        "nodes_hitrates": numpy_helper.from_array(np.concatenate(hits).astype(np.float32)),
         "nodes_modes": numpy_helper.from_array(np.zeros(len(child), np.uint8)),
         "nodes_splits": numpy_helper.from_array(_rounded_down(np.concatenate(splits))),
         "nodes_truenodeids": child[:, 0].tolist(),

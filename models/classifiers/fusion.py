@@ -29,8 +29,8 @@ class Fusion(Classifier):
     rule: Literal["mean", "product"] = "mean"
 
     def learn(self, data: Examples) -> None:
-        from ..fitting import fit  # recipes import the classifiers
         from ..recipe import load_recipe
+        from ..training.fitting import fit  # recipes import the classifiers
 
         weights = np.array(self.weights or [1.0] * len(self.members))
         if len(weights) != len(self.members):

@@ -8,16 +8,16 @@ from threadpoolctl import threadpool_limits
 from ...spectra.errors import SpectideError
 from ...spectra.kinds import absorbance_from
 from ...spectra.spectra import Spectra
-from ..dataset import Dataset
 from ..examples import Examples
-from ..fitting import fit
-from ..freezing import freeze
 from ..model import Model
-from ..pixels import has_sample, usual_steps
 from ..recipe import RecipeSource, load_recipe
 from ..selectors.base import Selector
 from ..settings import one_of
 from ..steps.pls import PLS
+from ..training.dataset import Dataset
+from ..training.fitting import fit
+from ..training.freezing import freeze
+from ..training.pixels import has_sample, usual_steps
 from .methods import METHODS, Clustering
 
 MOST_CLUSTERS = 30

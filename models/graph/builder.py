@@ -6,7 +6,7 @@ lets every operator vectorise across spectra however few the features are.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,13 @@ from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
 from ...spectra.arrays import Array
 from ...spectra.status import Status
-from ..runtime.protos import INPUT, ancestors
+from ..runtime.protos import DOMAIN, INPUT, ancestors
+
+FEW_ROWS = 16  # up to here, onnxruntime reduces a column at a time, which is ten times slower
+ROWS_OF: dict[str, Callable[[Iterable[int]], int]] = {
+    **dict.fromkeys(("Add", "Sub", "Mul", "Div", "Exp", "Log", "Abs", "Reciprocal"), max),
+    "Concat": sum,  # which is always down the rows
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +44,8 @@ class Tensor:
         return self.graph.op("Div", self, other)
 
     def __rmatmul__(self, matrix: Array) -> Tensor:
-        return self.graph.op("MatMul", matrix, self)
+        product = self.graph.op("MatMul", matrix, self)
+        return product.with_rows(len(matrix)) if matrix.ndim == 2 else product
 
     def __lt__(self, other: float) -> Tensor:
         return self.graph.op("Less", self, other)
@@ -50,8 +57,19 @@ class Tensor:
         return self.graph.op(op_type, self, *others, **attributes)
 
     def reduce(self, how: str) -> Tensor:
-        """One value per spectrum: `how` is Sum, Max, Min or Mean."""
+        """One value per spectrum: `how` is Sum, Max, Min or L2."""
+        rows = self.graph.rows.get(self.name, FEW_ROWS + 1)
+        if rows <= FEW_ROWS and how == "Sum":
+            return np.ones((1, rows)) @ self
+        if rows <= FEW_ROWS and how in ("Max", "Min"):
+            each = [self.op("Gather", np.array([row]), axis=0) for row in range(rows)]
+            return self.graph.op(how, *each).with_rows(1)
         return self.op(f"Reduce{how}", np.array([0]))
+
+    def with_rows(self, rows: int) -> Tensor:
+        """States what the graph may not be able to tell."""
+        self.graph.rows[self.name] = rows
+        return self
 
     def sum_of_squares(self) -> Tensor:
         return (self * self).reduce("Sum")  # ReduceSumSquare has no quick path down columns
@@ -87,6 +105,8 @@ class Graph:
     def __init__(self, points: int) -> None:
         self.points = points
         self.findings: list[Finding] = []
+        self.products: dict[str, list[tuple[Array, Tensor]]] = {}  # of each tensor, with matrices
+        self.rows: dict[str, int] = {}  # of the tensors whose height is known
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
         self._known: dict[object, Tensor] = {}
@@ -103,6 +123,8 @@ class Graph:
             self._known[key] = Tensor(self, f"{op_type}_{len(self._nodes)}")
             node.output.append(self._known[key].name)
             self._nodes.append(node)
+            if op_type in ROWS_OF and set(names) <= self.rows.keys():
+                self._known[key].with_rows(ROWS_OF[op_type](self.rows[name] for name in names))
         return self._known[key]
 
     def include(self, nodes: Iterable[NodeProto], constants: Iterable[TensorProto]) -> None:
@@ -115,6 +137,11 @@ class Graph:
         node = next(node for node in self._nodes if node.output[0] == first.name)
         node.output[1:] = [f"{first.name}_second"]
         return Tensor(self, node.output[1])
+
+    def offer_kernel(self, result: Tensor, kernel: str, source: Tensor) -> None:
+        """Notes that our runtime can get `result` sooner. Others run the nodes that lead to it."""
+        node = next(node for node in self._nodes if node.output[0] == result.name)
+        node.doc_string = f"{DOMAIN} {kernel} {source.name}"
 
     def flag(self, condition: Tensor, status: Status, reason: str) -> None:
         """Of several findings with one status, the first flagged is reported."""
@@ -147,4 +174,6 @@ class Graph:
         if key not in self._known:
             self._known[key] = Tensor(self, f"constant_{len(self._constants)}")
             self._constants.append(numpy_helper.from_array(array, self._known[key].name))
+            if array.ndim in (0, 2):
+                self._known[key].with_rows(len(array) if array.ndim else 1)
         return self._known[key]

@@ -13,7 +13,7 @@ from ...spectra.arrays import Array, Float64, Indices
 from ..runtime.protos import DOMAIN
 from .builder import Graph, Tensor
 from .linear import Linear
-from .products import multiply
+from .products import multiply, shortened
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,9 @@ class Signal:
         values = self.source if self.linear is None else multiply(self.linear, self.source)
         if self.divisor is not None:
             values = values / self.divisor
-        return values if self.offset is None else values + self.offset[:, None]
+        if self.offset is not None:
+            values = values + self.offset[:, None]
+        return values.with_rows(self.width)
 
     def map(
         self,
@@ -83,6 +85,13 @@ class Signal:
         if self.offset is not None or value.offset is not None:
             return self.divided_by(value.values)
         return replace(self, divisor=replace(value, divisor=None).values)
+
+    def reusing_products(self) -> Signal:
+        """Equal but for rounding. Class scores after PCA can start from the novelty check's."""
+        if self.linear is None:
+            return self
+        linear, source = shortened(self.linear, self.source)
+        return replace(self, linear=linear, source=source)
 
     def computed(self) -> Signal:
         """Ends the fold: later products start from these values."""

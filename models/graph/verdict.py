@@ -13,7 +13,7 @@ def verdict(
     probability: Tensor, classes: int, threshold: float
 ) -> tuple[dict[str, Output], list[str]]:
     """The outputs, and the text for each value of `reason`."""
-    graph = probability.graph
+    graph = probability.with_rows(classes).graph
     unusable = probability.reduce("Sum").not_finite()
     graph.flag(unusable, Status.FAILED, "the classifier's answer is not finite")
     confidence = probability.reduce("Max")
@@ -29,13 +29,16 @@ def verdict(
         return (reason < int((statuses <= worst).sum())).cast(np.float32)
 
     labelled, measured = up_to(Status.UNCERTAIN), up_to(Status.NOVEL)
+    # Adding up the steps from one status to the next is quicker than Gather.
+    changes = np.flatnonzero(steps := np.diff(statuses.astype(float)))
+    status = steps[None, changes] @ reason.op("Greater", changes[:, None] + 0.5).cast(np.float32)
     best = probability.op("ArgMax", axis=0).cast(np.float32)
     outputs = {
         # 0 / 0 is NaN, and much quicker than Where.
         "probability": Output(probability * (measured / measured), np.float32, classes),
         "label": Output(((best + 1) * labelled - 1).cast(np.int16), np.int16),
         "confidence": Output(confidence * (labelled / labelled), np.float32),
-        "status": Output(graph.op("Gather", statuses, reason.cast(np.int32)), np.uint8),
+        "status": Output(status.cast(np.uint8), np.uint8),
         "reason": Output(reason.cast(np.uint8), np.uint8),
     }
     return outputs, ["", *(found.reason for found in findings)]

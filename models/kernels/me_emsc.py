@@ -13,7 +13,7 @@ from ...spectra.arrays import Array, Float32, Float64
 
 PADDING = 200  # points added at each end ahead of the Hilbert transform
 SPARE_COMPONENTS = 8
-BATCH = 4  # spectra whose curves fit the cache together
+BATCH = 8  # spectra that share each call
 MOST_ITERATIONS = 1000
 MOST_CURVE_VALUES = 1 << 22  # for one spectrum: spheres × points
 MOST_SPHERES = 400
@@ -72,6 +72,7 @@ class Spheres:
         self._padded_points = np.arange(-PADDING, len(reference) + PADDING).clip(
             0, len(reference) - 1
         )
+        self._hilbert = _hilbert_filter(len(self._padded))
         self._baseline = np.vander(np.linspace(-1, 1, len(reference)), 3).T
         self._amounts = np.linalg.pinv(np.vstack([self.reference, self._baseline]))
 
@@ -84,8 +85,9 @@ class Spheres:
     def curves(self, pure: Float64) -> Float64:
         """(spectra, spheres, points), each orthogonal to its spectrum."""
         imaginary = pure[:, self._padded_points] / self._padded
-        real = np.fft.irfft(1j * np.fft.rfft(imaginary), len(self._padded))  # Kramers-Kronig
-        inner = slice(PADDING, -PADDING)
+        size = 2 * len(self._hilbert) - 2
+        real = np.fft.irfft(self._hilbert * np.fft.rfft(imaginary, size))  # Kramers-Kronig
+        inner = slice(PADDING, len(self._padded) - PADDING)
         index = np.ascontiguousarray(real[:, inner]), np.ascontiguousarray(imaginary[:, inner])
         unit = pure / np.linalg.norm(pure, axis=1, keepdims=True)
         return _extinction(*index, self._per_metre, *self._grid, unit)
@@ -97,6 +99,13 @@ class Spheres:
             raise ValueError("its me-emsc step has no finite curves")
         combinations, sizes, _ = np.linalg.svd(curves, full_matrices=False)
         return combinations, sizes
+
+
+def _hilbert_filter(points: int) -> Array:
+    """The circular transform of so many points, for an FFT of a length that is quick."""
+    taps = np.fft.irfft(np.full(points // 2 + 1, 1j), points)
+    size = 1 << (2 * points).bit_length()
+    return np.fft.rfft(np.r_[taps, np.zeros(size - 2 * points), taps])
 
 
 def _correct(
@@ -126,9 +135,12 @@ def _correct(
 def _main_components(curves: Float64, directions: Float64, components: int) -> Float64:
     """One power iteration from the reference's combinations takes the place of a full SVD."""
     curves = curves if np.isfinite(curves[:, -1]).all() else np.nan_to_num(curves, False, 0, 0, 0)
-    combinations = np.linalg.qr(curves @ (directions.T @ curves).mT)[0]
+    combinations = np.linalg.qr(curves @ (directions.T @ curves).mT.copy())[0]
     reduced = combinations.mT @ curves
-    main = np.linalg.eigh(reduced @ reduced.mT)[1][:, :, -components:].mT @ reduced
+    gram = reduced @ reduced.mT
+    overflown = ~np.isfinite(gram).all(axis=(1, 2))  # one of these would stop the whole batch
+    gram[overflown], reduced[overflown] = 0, np.nan
+    main = np.linalg.eigh(gram)[1][:, :, -components:].mT @ reduced
     return np.asarray(main / np.linalg.norm(main, axis=2, keepdims=True))
 
 

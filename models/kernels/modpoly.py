@@ -6,8 +6,10 @@ import numpy as np
 from numba import njit
 
 from ...spectra.arrays import Array, Float32
+from ..runtime.lanes import LANES, Lanes, aligned_empty, at_most, load, select, store
 
-LANES = 16
+WIDTH = LANES // 2  # spectra at a time, in float64
+HELD = 4  # points in registers at a time
 MOST_ITERATIONS = 1000
 
 
@@ -15,53 +17,78 @@ def prepare(basis: Array, *, tolerance: float, iterations: int) -> Callable[[Flo
     could_be_a_basis = basis.ndim == 2 and 0 < len(basis) <= basis.shape[1]
     if not (could_be_a_basis and 0 <= iterations <= MOST_ITERATIONS):
         raise ValueError("its modpoly step is malformed")
-    shapes = np.ascontiguousarray(basis, np.float64)
+    points = basis.shape[1]
+    shapes = np.pad(basis.astype(np.float64), ((0, 0), (0, -points % HELD)))
+    sets = np.ascontiguousarray(shapes.reshape(len(shapes), -1, HELD).swapaxes(0, 1))
 
     def correct(values: Float32) -> Float32:
-        if values.ndim != 2 or len(values) != shapes.shape[1]:
+        if values.ndim != 2 or len(values) != points:
             raise ValueError("its modpoly step does not fit the axis")
+        clipped = aligned_empty((shapes.shape[1] * WIDTH,), np.float64)
+        clipped[:] = 0
         values = np.ascontiguousarray(values, np.float32)
-        result = np.empty_like(values)
-        _correct(values, shapes, result, float(tolerance), int(iterations))
-        return result
+        amounts = _settle(values, clipped, sets, float(tolerance), int(iterations))
+        with np.errstate(all="ignore"):
+            return (values - shapes.T[:points] @ amounts).astype(np.float32)
 
     return correct
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _correct(values: Array, shapes: Array, result: Array, tolerance: float, most: int) -> None:
-    points, count = values.shape
-    rows, baselines = np.empty((LANES, points)), np.empty((LANES, points))
-    for first in range(0, count, LANES):
-        lanes = min(LANES, count - first)
-        for point in range(points):
-            for lane in range(lanes):
-                rows[lane, point] = values[point, first + lane]
-        for lane in range(lanes):
-            _settle(rows[lane], shapes, baselines[lane], tolerance, most)
-        for point in range(points):
-            for lane in range(lanes):
-                result[point, first + lane] = values[point, first + lane] - baselines[lane, point]
+def _settle(values: Array, clipped: Array, sets: Array, tolerance: float, most: int) -> Array:
+    """Each baseline's amounts. A spectrum that has settled gives its lane to the next.
+
+    On an orthonormal basis, the amounts change by as much as the baseline does.
+    """
+    (points, count), shapes = values.shape, sets.shape[1]
+    settled = np.empty((shapes, count))
+    last, new, lifts = np.zeros((shapes, WIDTH)), np.zeros((shapes, WIDTH)), np.zeros(WIDTH)
+    holder, rounds = np.full(WIDTH, -1), np.zeros(WIDTH, np.int64)
+    waiting = done = 0
+    while done < count:
+        for lane in range(WIDTH):
+            lifts[lane] = 0
+            if holder[lane] < 0 and waiting < count:
+                for point in range(points):
+                    clipped[point * WIDTH + lane] = values[point, waiting]
+                last[:, lane] = 0
+                holder[lane], rounds[lane], lifts[lane] = waiting, 0, np.inf
+                waiting += 1
+        new[:] = 0
+        _clip_and_fit(clipped, sets, last.ravel(), new.ravel(), lifts)
+        for lane in range(WIDTH):
+            change = size = 0.0
+            for shape in range(shapes):
+                change += (new[shape, lane] - last[shape, lane]) ** 2
+                size += last[shape, lane] ** 2
+            rounds[lane] += 1
+            if holder[lane] >= 0 and not (change > tolerance**2 * size and rounds[lane] <= most):
+                settled[:, holder[lane]] = new[:, lane]
+                holder[lane] = -1
+                done += 1
+        last, new = new, last
+    return settled
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
-def _settle(spectrum: Array, shapes: Array, baseline: Array, tolerance: float, most: int) -> None:
-    """On an orthonormal basis, the amounts change by as much as the baseline does."""
-    amounts = np.zeros(len(shapes))
-    for _ in range(most + 1):
-        change = size = 0.0
-        baseline[:] = 0.0
-        for index in range(len(shapes)):
-            shape = shapes[index]
-            amount = 0.0
-            for point in range(len(spectrum)):
-                amount += shape[point] * spectrum[point]
-            for point in range(len(spectrum)):
-                baseline[point] += amount * shape[point]
-            change += (amount - amounts[index]) ** 2
-            size += amounts[index] ** 2
-            amounts[index] = amount
-        if not change > tolerance**2 * size:
-            return
-        for point in range(len(spectrum)):
-            spectrum[point] = min(spectrum[point], baseline[point])
+@njit(cache=True, nogil=True)
+def _clip_and_fit(clipped: Array, sets: Array, last: Array, new: Array, lifts: Array) -> None:
+    """Lowers the spectra to the `last` baseline plus `lifts`, and adds their amounts to `new`."""
+    for held in range(len(sets)):
+        a = b = c = d = load(lifts, 0)
+        for shape in range(sets.shape[1]):
+            amount, w = load(last, shape * WIDTH), sets[held, shape]
+            a, b, c, d = a + amount * w[0], b + amount * w[1], c + amount * w[2], d + amount * w[3]
+        at = held * HELD * WIDTH
+        a, b = _lowered(clipped, at, a), _lowered(clipped, at + WIDTH, b)
+        c, d = _lowered(clipped, at + 2 * WIDTH, c), _lowered(clipped, at + 3 * WIDTH, d)
+        for shape in range(sets.shape[1]):
+            total, w = load(new, shape * WIDTH), sets[held, shape]
+            store(new, shape * WIDTH, total + a * w[0] + b * w[1] + c * w[2] + d * w[3])
+
+
+@njit(cache=True, inline="always")
+def _lowered(clipped: Array, at: int, baseline: Lanes) -> Lanes:
+    value = load(clipped, at)
+    value = select(at_most(baseline - value, 0), baseline, value)
+    store(clipped, at, value)
+    return value

@@ -6,8 +6,7 @@ import numpy as np
 from numba import njit
 
 from ...spectra.arrays import Array, Float32
-
-LANES = 16
+from ..runtime.layouts import in_rows
 
 
 def prepare(positions: Float32) -> Callable[[Float32], Float32]:
@@ -17,28 +16,23 @@ def prepare(positions: Float32) -> Callable[[Float32], Float32]:
     def correct(values: Float32) -> Float32:
         if values.ndim != 2 or values.shape[:1] != positions.shape:
             raise ValueError("its rubberband step does not fit the axis")
-        result = np.empty(values.shape, np.float32)
-        _correct(np.ascontiguousarray(values, np.float32), positions.astype(np.float64), result)
-        return result
+        spectra = in_rows(values.T)
+        _correct(spectra, positions.astype(np.float64))
+        return in_rows(spectra.T)
 
     return correct
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _correct(values: Array, x: Array, result: Array) -> None:
-    points, count = values.shape
-    rows = np.empty((LANES, points))
-    hull = np.empty(points, np.int64)
-    for first in range(0, count, LANES):
-        lanes = min(LANES, count - first)
-        for point in range(points):
-            for lane in range(lanes):
-                rows[lane, point] = values[point, first + lane]
-        for lane in range(lanes):
-            _subtract_hull(x, rows[lane], hull)
-        for point in range(points):
-            for lane in range(lanes):
-                result[point, first + lane] = rows[lane, point]
+def _correct(spectra: Array, x: Array) -> None:
+    y, hull = np.empty(len(x)), np.empty(len(x), np.int64)
+    for index in range(len(spectra)):
+        spectrum = spectra[index]
+        for point in range(len(x)):
+            y[point] = spectrum[point]
+        _subtract_hull(x, y, hull)
+        for point in range(len(x)):
+            spectrum[point] = y[point]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...spectra.arrays import Array
+from ...spectra.arrays import Array, Indices
 from ...spectra.errors import SpectideError
-from ...spectra.plate_map import Entry, PlateMap
+from ...spectra.plate_maps.plate_map import Entry, PlateMap
 from ...spectra.sheets import find_column
 from ...spectra.spectra import Spectra
 from ...spectra.status import Status
@@ -159,11 +159,31 @@ def check_plate_map(model: Model, plate_map: PlateMap) -> list[str]:
     ]
     if warnings and len(warnings) == len(patients):
         raise SpectideError(f"{warnings[0]} Nor can any other. Check the map's preparations.")
-    return warnings
+    return [*warnings, *_unused(stage, [*patients.values()])]
+
+
+def _unused(stage: PatientStage, patients: list[list[Entry]]) -> list[str]:
+    unused = [
+        entry
+        for entries in patients
+        for entry, number in zip(entries, _numbers(stage, entries), strict=True)
+        if number < 0
+    ]
+    if not unused:
+        return []
+    names = ", ".join(map(repr, dict.fromkeys(entry.preparation for entry in unused)))
+    return [
+        f"Wells of a preparation that the model does not use ({names}): {len(unused)}, such as "
+        f"{_place(unused[0])}. It uses {', '.join(stage.preparations) or 'a single one'}."
+    ]
+
+
+def _numbers(stage: PatientStage, entries: list[Entry]) -> Indices:
+    return preparation_numbers([entry.preparation for entry in entries], stage.preparations)
 
 
 def _lack(stage: PatientStage, entries: list[Entry]) -> str:
-    numbers = preparation_numbers([entry.preparation for entry in entries], stage.preparations)
+    numbers = _numbers(stage, entries)
     for number, name in enumerate(stage.preparations):
         if (count := int((numbers == number).sum())) < stage.fewest:
             what = name or "a single preparation"

@@ -12,7 +12,7 @@ from ...spectra.errors import SpectideError
 from ...spectra.kinds import absorbance_from
 from ...spectra.sheets import column_key, find_column
 from ...spectra.spectra import Spectra
-from ..dataset import text_column
+from ..training.dataset import text_column
 from .replicates import preparation_numbers
 
 

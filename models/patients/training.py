@@ -15,20 +15,20 @@ from ...spectra.errors import SpectideError
 from ...spectra.spectra import Spectra
 from ...spectra.status import Status
 from ..card import KEY, Axis, Selection, Validation
-from ..dataset import Dataset, dataset
 from ..examples import Examples
-from ..fitting import Fitted, fit
 from ..folds import Fold
-from ..freezing import class_means, selections
-from ..independent import independent_set
 from ..model import Model
 from ..probes import make_probes
 from ..recipe import Recipe
 from ..runtime.program import Program
 from ..runtime.protos import ANSWERS, as_model
-from ..schemes import training_part
 from ..settings import blamed
-from ..validation import HeldOut, Tick, held_out
+from ..training.dataset import Dataset, dataset
+from ..training.fitting import Fitted, fit
+from ..training.freezing import class_means, selections
+from ..training.independent import independent_set
+from ..training.schemes import training_part
+from ..training.validation import HeldOut, Tick, held_out
 from .calls import join_wells
 from .cohort import Cohort, cohort
 from .replicates import Joined, Joining
@@ -104,7 +104,7 @@ class PatientTraining:
             status = np.full(len(test), Status.FAILED, np.uint8)
             rows, unseen = complete(test)
             if len(rows):
-                found = Program(fitted.graph, ("probability", "status"), threads=1)(unseen)
+                found = Program(fitted.frozen.graph, ("probability", "status"), threads=1)(unseen)
                 called = np.isin(test, rows)
                 probability[called], status[called] = found["probability"], found["status"]
             return {"probability": probability, "status": status}
@@ -152,15 +152,15 @@ class PatientTraining:
         )
         card = msgspec.structs.replace(
             card,
-            reasons=learnt.wells.reasons,
+            reasons=learnt.wells.frozen.reasons,
             axis=Axis(raw.axis.tolist(), raw.unit),
             preprocessed_axis=well_axis,
             feature_axis=well_axis,
             recipe=self._whole.as_dict(),
             training=training,
-            probes=make_probes(Program(learnt.wells.graph, ANSWERS), means, raw.seed),
+            probes=make_probes(Program(learnt.wells.frozen.graph, ANSWERS), means, raw.seed),
         )
-        proto = as_model(learnt.wells.graph)
+        proto = as_model(learnt.wells.frozen.graph)
         proto.producer_name, proto.producer_version = "spectide", card.versions["spectide"]
         described = {KEY: msgspec.json.encode(card).decode()}
         helper.set_model_props(proto, described)

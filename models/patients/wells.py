@@ -6,19 +6,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from onnx import GraphProto
 
 from ...spectra.arrays import Array, Float32, Indices
 from ...spectra.status import Status
 from ..checks import Presence
 from ..classifiers.base import Classifier
 from ..examples import Examples
-from ..fitting import Fitted, fit, rehearse
 from ..graph.signal import Signal
 from ..graph.verdict import verdict
 from ..recipe import Recipe
 from ..running import output_of, program_for, through
 from ..runtime.program import Program
+from ..training.fitting import Fitted, Frozen, fit, rehearse
 from .replicates import Joined, Joining, distance_limit
 from .steps import Average
 
@@ -34,21 +33,13 @@ class NoClassifier(Classifier):
 class FittedWells:
     fitted: Fitted
 
-    @property
-    def graph(self) -> GraphProto:
-        return self._frozen[0]
-
-    @property
-    def reasons(self) -> list[str]:
-        return self._frozen[1]
-
     def screen(self, values: Float32) -> tuple[Float32, Array]:
         """The preprocessed wells, and whether each is sound."""
-        answers = Program(self.graph, ("features", "status"))(values)
+        answers = Program(self.frozen.graph, ("features", "status"))(values)
         return answers["features"], answers["status"] == Status.OK
 
     @cached_property
-    def _frozen(self) -> tuple[GraphProto, list[str]]:
+    def frozen(self) -> Frozen:
         """It has the outputs of any model, but never a label: one well is no diagnosis."""
         raw, novelty = self.fitted.stages[0], self.fitted.novelty
         signal = Signal.raw(raw.axis, raw.unit)
@@ -65,7 +56,7 @@ class FittedWells:
         no_label = (answers["status"].tensor.cast(np.float32) * 0 - 1).cast(np.int16)
         answers["label"] = replace(answers["label"], tensor=no_label)
         answers |= {"preprocessed": output_of(spectrum), "features": output_of(spectrum)}
-        return signal.graph.finish(answers), reasons
+        return Frozen(signal.graph.finish(answers), reasons)
 
 
 def fit_wells(recipe: Recipe, wells: Examples) -> FittedWells:

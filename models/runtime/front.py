@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,15 +24,19 @@ class Product:
     name: str
     points: Indices
     weights: Float32
+    rows: int | None = None  # where the panels' rows are joined, how many of them are kept
 
 
 def split_front(
     nodes: Sequence[NodeProto], constants: Mapping[str, TensorProto]
 ) -> tuple[list[Product], list[NodeProto]]:
-    """Every path from the input starts Transpose, Gather, MatMul. Returns those, and the rest."""
+    """Every path from the input starts Transpose, Gather, MatMul, and panels are then joined by
+    Flatten and Slice. Returns those, and the rest.
+    """
     raw: set[str] = set()
     gathered: dict[str, Indices] = {}
-    products, rest = [], []
+    products: dict[str, Product] = {}
+    rest = []
     for node in nodes:
         if node.op_type == "Transpose" and node.input[0] == INPUT:
             raw.add(node.output[0])
@@ -39,10 +44,28 @@ def split_front(
             gathered[node.output[0]] = to_array(constants[node.input[1]])
         elif node.op_type == "MatMul" and node.input[1] in gathered:
             weights = to_array(constants[node.input[0]])
-            products.append(Product(node.output[0], gathered[node.input[1]], weights))
+            products[node.output[0]] = Product(node.output[0], gathered[node.input[1]], weights)
+        elif rows := _rows_kept(node, products, constants):
+            joined = replace(products.pop(node.input[0]), name=node.output[0], rows=rows)
+            products[joined.name] = joined
         else:
             rest.append(node)
-    return products, rest
+    return list(products.values()), rest
+
+
+def _rows_kept(
+    node: NodeProto, products: Mapping[str, Product], constants: Mapping[str, TensorProto]
+) -> int:
+    """0 for a node that does anything but join a product's panels or drop their spare rows."""
+    product = products.get(node.input[0]) if node.input else None
+    if product is None or product.weights.ndim != 3:
+        return 0
+    if node.op_type == "Flatten" and [a.i for a in node.attribute] == [2] and not product.rows:
+        return math.prod(product.weights.shape[:2])
+    if node.op_type == "Slice" and product.rows:
+        (start,), (stop,), (axis,) = (to_array(constants[name]) for name in node.input[1:])
+        return int(stop) if start == axis == 0 < stop < product.rows else 0
+    return 0
 
 
 def check_products(products: Sequence[Product], width: int) -> None:
@@ -84,8 +107,11 @@ class Front:
         entries = []
         for product in products:
             shape, span = product.weights.shape[:-1], product.weights.shape[-1]
-            rows = slice(self.height, self.height + int(np.prod(shape)))
-            self._places[product.name], self.height = (rows, shape), rows.stop
+            rows = slice(self.height, self.height + math.prod(shape))
+            if product.rows:
+                shape = (product.rows,)
+            self._places[product.name] = slice(rows.start, rows.start + math.prod(shape)), shape
+            self.height = rows.stop
             points = np.broadcast_to(product.points[..., None, :], product.weights.shape)
             weights = product.weights.reshape(-1, span)
             kept = weights != 0

@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, overload, register_model
 
 from ...spectra.arrays import Array
 
-BYTES = 256
+BYTES, CACHE_LINE = 256, 64
 LANES = BYTES // 4  # of float32; float64 has half as many
 SQUARE = 16
 Lanes = Any
@@ -28,8 +29,8 @@ _INDEX = ir.IntType(32)
 def aligned_empty(shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
     """Starts on a cache line, so that no load of lanes straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.empty(size + 64, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
+    memory = np.empty(size + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
 
 
 class _LanesType(types.Type):
@@ -101,6 +102,19 @@ def load(call: _Call) -> Any:
 def store(call: _Call) -> Any:
     value = call.lanes(2, _LanesType(call.types[0].dtype))
     call.builder.store(value, call.address(0, value.type, call.values[1]), align=1)
+    return call.context.get_dummy_value()
+
+
+@_operation(lambda _, array, index: types.none)
+def prefetch(call: _Call) -> Any:
+    """Asks ahead for what a `load` will read. An index outside the array does no harm."""
+    byte = ir.IntType(8)
+    start = call.address(0, byte, call.values[1])
+    kind = ir.FunctionType(ir.VoidType(), [start.type, _INDEX, _INDEX, _INDEX])
+    function = get_or_insert_function(call.builder.module, kind, "llvm.prefetch.p0")  # type: ignore[no-untyped-call]
+    for line in range(0, BYTES, CACHE_LINE):
+        address = call.builder.gep(start, [_INDEX(line)])
+        call.builder.call(function, [address, _INDEX(0), _INDEX(2), _INDEX(1)])  # read, L2, data
     return call.context.get_dummy_value()
 
 

@@ -16,8 +16,8 @@ from .onnx_messages import GraphProto, dtype_of
 from .protos import ancestors
 from .stages import plan
 
-BLOCK_VALUES = 1 << 18  # in the widest tensor of a block
-BLOCK_SPECTRA = (64, 3200)
+BLOCK_VALUES = 5 << 17  # in the widest tensor of a block
+BLOCK_SPECTRA = (64, 4160)
 
 
 class Program:

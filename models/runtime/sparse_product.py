@@ -6,7 +6,8 @@ import numpy as np
 from numba import njit
 
 from ...spectra.arrays import Array, Float32, Float64, Indices
-from .lanes import LANES, SQUARE, aligned_empty, filled, load, store, transpose_square
+from .lanes import LANES, aligned_empty, filled, load, prefetch, store
+from .layouts import flat, has_plain_rows, in_rows
 
 HELD = 6  # bands in registers at a time
 SPAN = 17 * LANES  # spectra whose sums stay in the cache while the bands go by
@@ -43,43 +44,12 @@ class SparseProduct:
         if planes.dtype != np.float32 or bands <= self.bands[-1, -1]:
             raise ValueError("the spectra do not fit the product")
         padded = count + -count % LANES
-        if padded != count or planes.strides[1] != 4 or not _runs_forward(planes):
-            planes = _band_major(planes, padded)
+        if padded != count or not has_plain_rows(planes):
+            planes = in_rows(planes, padded)
         result = aligned_empty((self.height, padded), np.float32)
         tables = self.bands * (planes.strides[0] // 4), self.ends, self.rows, self.is_first
-        _multiply(_flat(planes), *tables, self.weights, result.ravel(), padded)
+        _multiply(flat(planes), *tables, self.weights, result.ravel(), padded)
         return result if padded == count else np.ascontiguousarray(result[:, :count])
-
-
-def _runs_forward(values: Float32) -> bool:
-    return values.flags.aligned and min(values.strides) >= 0
-
-
-def _flat(values: Float32) -> Float32:
-    """From the first value to the last, with whatever lies between."""
-    length = sum((size - 1) * step for size, step in zip(values.shape, values.strides, strict=True))
-    return np.lib.stride_tricks.as_strided(values, (length // 4 + 1,), (4,), writeable=False)
-
-
-def _band_major(planes: Float32, padded: int) -> Float32:
-    bands, count = planes.shape
-    copy = aligned_empty((bands, padded), np.float32)
-    done = 0
-    if planes.strides[0] == 4 and _runs_forward(planes) and bands >= SQUARE:
-        done = count - count % SQUARE
-        _transpose(_flat(planes), planes.strides[1] // 4, done, copy)
-    copy[:, done:count], copy[:, count:] = planes[:, done:], 0
-    return copy
-
-
-@njit(cache=True, nogil=True)
-def _transpose(source: Array, stride: int, count: int, target: Array) -> None:
-    bands, width = target.shape
-    for spectrum in range(0, count, SQUARE):
-        for wanted in range(0, bands, SQUARE):
-            band = min(wanted, bands - SQUARE)
-            start, place = spectrum * stride + band, band * width + spectrum
-            transpose_square(source, start, stride, target, place, width)
 
 
 @njit(cache=True, nogil=True)
@@ -97,7 +67,8 @@ def _multiply(
     for first in range(0, count, SPAN):
         begin = 0
         for held, end in enumerate(ends):
-            at = starts[held]
+            at, coming = starts[held], starts[(held + 1) % len(ends)]
+            ahead = SPAN if held + 1 == len(ends) else 0
             for lane in range(first, min(first + SPAN, count), LANES):
                 a, b, c = (
                     load(values, at[0] + lane),
@@ -110,6 +81,8 @@ def _multiply(
                     load(values, at[5] + lane),
                 )
                 for term in range(np.uint64(begin), np.uint64(end)):
+                    if term < np.uint64(begin + HELD):  # one a turn, as all at once would stall
+                        prefetch(values, coming[term - np.uint64(begin)] + ahead + lane)
                     place, w = rows[term] * count + lane, weights[term]
                     total = filled(result, 0) if is_first[term] else load(result, place)
                     total = total + a * w[0] + b * w[1] + c * w[2] + d * w[3] + e * w[4] + f * w[5]

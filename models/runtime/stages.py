@@ -17,10 +17,10 @@ from .protos import DOMAIN, ML_DOMAIN, ancestors, as_model
 onnxruntime.disable_telemetry_events()  # for a program that imported it ahead of Spectide
 
 # A node in our domain is named after its module. That has `prepare(*constant_inputs,
-# **attributes)`, which checks them and returns a function of one (features, spectra) array.
-# Numba is imported only for a model that needs it.
+# **attributes)`, which checks them and returns a function of (features, spectra) arrays.
 KERNELS = {(DOMAIN, module.name): module.name for module in iter_modules(kernels.__path__)}
 KERNELS[ML_DOMAIN, "TreeEnsemble"] = "forest"
+KERNELS["", "ReduceL2"] = "length"
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ def plan(
 ) -> list[Stage]:
     stages = []
     types: dict[str, int] = {}
-    waiting = _without_forest_transposes(nodes)
+    waiting = ancestors(_rewired_for_kernels(nodes, constants), outputs)
     while waiting:
-        kernel = next((node for node in waiting if _is_kernel(node)), None)
+        kernel = next((node for node in waiting if _is_kernel(node, constants)), None)
         ready = ancestors(waiting, kernel.input) if kernel else waiting
         made = {name for node in ready for name in node.output}
         later = [node for node in waiting if node.output[0] not in made]
@@ -49,28 +49,40 @@ def plan(
     return stages
 
 
-def _is_kernel(node: NodeProto) -> bool:
+def _is_kernel(node: NodeProto, constants: Mapping[str, TensorProto]) -> bool:
+    if node.op_type == "ReduceL2":  # a user's own classifier may have any form of it
+        axes = [to_array(constants[name]).tolist() for name in node.input if name in constants]
+        return axes == [[0]] and not node.attribute
     return node.domain == DOMAIN or (node.domain, node.op_type) in KERNELS
 
 
-def _without_forest_transposes(nodes: Sequence[NodeProto]) -> list[NodeProto]:
-    """The standard operator wants spectra in rows; our kernel takes them as they are."""
+def _rewired_for_kernels(
+    nodes: Sequence[NodeProto], constants: Mapping[str, TensorProto]
+) -> list[NodeProto]:
+    """Kernels take the place of what they are offered for. The forest's takes spectra as they are,
+    not in rows, and divides them itself if that comes just before.
+    """
     maker = {node.output[0]: node for node in nodes}
-    wanted = [name for node in nodes for name in node.output]
     rewired = []
     for node in nodes:
         forest = maker.get(node.input[0]) if node.op_type == "Transpose" else None
         if forest is not None and forest.op_type == "TreeEnsemble":
+            given = maker[forest.input[0]].input
+            before = maker.get(given[0])
+            if before and before.op_type == "Div" and not constants.keys() & set(before.input):
+                given = before.input
             node = NodeProto(
                 op_type=forest.op_type,
                 domain=forest.domain,
                 attribute=forest.attribute,
-                input=maker[forest.input[0]].input,
+                input=given,
                 output=node.output,
             )
+        elif node.doc_string.startswith(f"{DOMAIN} "):
+            _, kernel, source = node.doc_string.split()
+            node = NodeProto(op_type=kernel, domain=DOMAIN, input=[source], output=node.output)
         rewired.append(node)
-    consumed = {name for node in nodes for name in node.input}
-    return ancestors(rewired, set(wanted) - consumed)
+    return rewired
 
 
 def _kernel_stage(node: NodeProto, constants: Mapping[str, TensorProto]) -> Stage:
@@ -80,10 +92,10 @@ def _kernel_stage(node: NodeProto, constants: Mapping[str, TensorProto]) -> Stag
         )
     attributes = {attribute.name: value_of(attribute) for attribute in node.attribute}
     module = import_module(f"{kernels.__name__}.{KERNELS[node.domain, node.op_type]}")
-    source, *others = node.input
-    kernel: Callable[[Float32], Float32]
-    kernel = module.prepare(*(to_array(constants[name]) for name in others), **attributes)
-    return Stage([node.output[0]], lambda tensors: [kernel(tensors[source])])
+    sources = [name for name in node.input if name not in constants]
+    held = [to_array(constants[name]) for name in node.input if name in constants]
+    kernel: Callable[..., Float32] = module.prepare(*held, **attributes)
+    return Stage([node.output[0]], lambda tensors: [kernel(*map(tensors.get, sources))])
 
 
 def _session_stage(

@@ -1,4 +1,4 @@
-"""Optimal region selection (Nikulin et al., 1998)."""
+"""Optimal region selection of the Statistical Classification Strategy."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -64,7 +64,9 @@ class Rank(Step):
         ascending = sortable.op("TopK", np.array([signal.width]), axis=1, largest=0)
         placed = ranks.op("ScatterElements", signal.graph.second_output(ascending), ranks, axis=1)
         spoilt = (signal.values - signal.values).reduce("Sum")
-        return signal.with_values(placed.op("Transpose", perm=[1, 0]) + spoilt)
+        result = placed.op("Transpose", perm=[1, 0])
+        signal.graph.offer_kernel(result, "rank", signal.values)
+        return signal.with_values(result + spoilt)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

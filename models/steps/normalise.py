@@ -51,9 +51,9 @@ class Normalise(Step):
             case "peak" | "min-max":
                 return part.values.reduce("Max")
             case "snv":
-                return (part.values.sum_of_squares() / part.width).op("Sqrt")
+                return part.values.reduce("L2") / float(np.sqrt(part.width))
             case "vector":
-                return part.values.sum_of_squares().op("Sqrt")
+                return part.values.reduce("L2")
 
 
 def trapezoid_weights(axis: Float64) -> Float64:

@@ -25,6 +25,9 @@ class Components:
     loadings: Float64  # a row per component
     variances: Float64
 
+    def first(self, count: int) -> "Components":
+        return Components(self.mean, self.loadings[:count], self.variances[:count])
+
 
 def principal_components(values: Array, most: int) -> Components:
     """Up to `most` components; fewer where the spectra vary in fewer directions."""
@@ -62,8 +65,7 @@ class PCA(Step):
         found = principal_components(data.values, most)
         if not len(found.variances):
             raise SpectideError("the spectra are all the same at this step.")
-        kept = slice(max(self._count(found.variances, len(data.axis)), 1))
-        self.components_ = Components(found.mean, found.loadings[kept], found.variances[kept])
+        self.components_ = found.first(max(self._count(found.variances, len(data.axis)), 1))
 
     def _count(self, variances: Float64, points: int) -> int:
         if isinstance(self.components, int):

@@ -10,10 +10,11 @@ import numpy as np
 from ..arrays import Array, Float32
 from ..errors import SpectideError
 from ..spectra import Spectra
+from .agilent_groups import header_group, tile_group
 from .agilent_header import Header, read_header
 from .agilent_tile import PREAMBLE, check_side, is_signed, tile_shape, wrong_size
+from .detection import AGILENT_SUFFIXES
 
-OWN_SUFFIXES = frozenset({".dmt", ".dmd", ".drd", ".dms", ".bsp", ".seq"})
 SHARED_SUFFIXES = frozenset({".dat", ".hdr"})  # other formats use these too
 TILE_NAME = re.compile(r"(.*)_(\d{4})_(\d{4})\.d[mr]d", re.IGNORECASE)
 
@@ -96,7 +97,7 @@ def recognises(path: Path) -> bool:
         return bool(_sets_in(path))
     if path.suffix.lower() in SHARED_SUFFIXES:
         return set_name(path) in _sets_in(path.parent) or is_signed(path.with_suffix(".dat"))
-    return path.suffix.lower() in OWN_SUFFIXES
+    return path.suffix.lower() in AGILENT_SUFFIXES
 
 
 def read(path: Path) -> Spectra:
@@ -107,7 +108,7 @@ def read(path: Path) -> Spectra:
     if not files.tiles:
         raise files.no_tiles()
     header = read_header(files.header)
-    tiles = dict(sorted(files.tiles.items()))
+    tiles, notes = _own_tiles(files.header, dict(sorted(files.tiles.items())))
     side = _common_side(list(tiles.values()), header.points)
     down, across = extent(header, tiles) if files.is_mosaic else (1, 1)
     absent = down * across - len(tiles)
@@ -120,8 +121,22 @@ def read(path: Path) -> Spectra:
         percent=header.percent,
         grid=(down * side, across * side),
         pixel_um=header.pixel_um,
-        notes=[f"{absent} of {down * across} tiles are missing."] if absent else [],
+        notes=notes + [f"{absent} of {down * across} tiles are missing."] * bool(absent),
     )
+
+
+def _own_tiles(header: Path, tiles: dict[Position, Path]) -> tuple[dict[Position, Path], list[str]]:
+    """Without those of another acquisition of the same name, and with a note if there are any."""
+    group = header_group(header)
+    groups = {at: tile_group(path) for at, path in tiles.items()} if group else {}
+    own = {at: path for at, path in tiles.items() if groups.get(at, "") in ("", group)}
+    if len(own) == len(tiles):
+        return tiles, []
+    if own:
+        return own, [f"{len(tiles) - len(own)} tiles of another acquisition are left out."]
+    if len(set(groups.values())) > 1:
+        raise SpectideError(f"{header} has only other acquisitions' tiles. Put its own beside it.")
+    return tiles, ["The tiles have another id than the header. Check the pairing."]
 
 
 def _sets_in(folder: Path) -> dict[str, FileSet]:

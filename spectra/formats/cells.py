@@ -3,19 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from io import BytesIO
 from itertools import islice
-from warnings import catch_warnings
 
 import numpy as np
-import pandas as pd
 
 from ..arrays import Float64
 from ..errors import SpectideError
 from ..sheets import Row, Sheet, as_typed, is_number, to_number
+from .plain_rows import plain_rows
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "#div/0!", "#num!", "#nv"}
 INFINITE = {"inf", "+inf", "-inf", "infinity", "-infinity"}
+_SKIPPED = "Text without numbers was skipped, first on line {}."
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
@@ -28,10 +27,8 @@ class Body:
 
 def read_body(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> Body:
     """The rows from `first_line` on. Columns that are not `numeric` stay text."""
-    quick = _as_stored if sheet.lines is None else _in_one_pass
-    return quick(sheet, first_line, width, numeric) or _row_by_row(
-        sheet, first_line, width, numeric
-    )
+    quick = _as_stored if sheet.lines is None else in_one_pass
+    return quick(sheet, first_line, width, numeric) or row_by_row(sheet, first_line, width, numeric)
 
 
 def _as_stored(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> Body | None:
@@ -44,44 +41,28 @@ def _as_stored(sheet: Sheet, first_line: int, width: int, numeric: list[int]) ->
     return Body(cells[:, numeric].astype(np.float64), text)
 
 
-def _in_one_pass(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> Body | None:
-    """pandas' quick parser. None unless every row is whole and every number is plain."""
-    lines = (sheet.lines or [])[first_line - 1 :]
-    if any(line.count('"') % 2 for line in lines if '"' in line):
-        return None
-    other = sorted({*range(width)} - {*numeric})
-    try:
-        # Parsing in chunks is twice as quick. A column of mixed types is turned away below.
-        with catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            table = pd.read_csv(
-                BytesIO("\n".join(lines).encode()),
-                sep=sheet.separator,
-                header=None,
-                converters=dict.fromkeys(other, str.strip),
-                na_filter=False,
-                skipinitialspace=True,
-            )
-    except ValueError:
-        return None
-    if table.shape[1] != width:
-        return None
-    types = table.dtypes.to_numpy()
-    if any(types[column].kind not in "fi" for column in numeric):
-        return None
-    text = {column: table.pop(column).tolist() for column in other}
-    return Body(table.to_numpy(np.float64), text)
+def in_one_pass(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> Body | None:
+    """None unless every row is whole and every number is plain, but for remarks at the end."""
+    every, notes = sheet.lines or [], list[str]()
+    end = len(every)
+    while numeric[0] == 0 and end > first_line and '"' not in (last := every[end - 1]):
+        if last and not _is_remark(Row(end, last.split(sheet.separator)), numeric, True):
+            break
+        notes, end = [_SKIPPED.format(end)] if last else notes, end - 1
+    lines = list(filter(None, every[first_line - 1 : end]))
+    comma = sheet.separator != "," and any("," in line for line in lines[:3])
+    comma = comma and _has_decimal_comma(sheet, first_line, numeric)
+    found = plain_rows(lines, sheet.separator, width, numeric, "," if comma else ".")
+    return Body(*found, notes) if found else None
 
 
-def _row_by_row(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> Body:
-    def rows() -> Iterator[Row]:
-        return (row for row in sheet.rows() if row.line >= first_line)
-
-    comma = _has_decimal_comma(sheet, list(islice(rows(), 4000 // len(numeric) + 2)), numeric)
+def row_by_row(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -> Body:
+    comma = _has_decimal_comma(sheet, first_line, numeric)
     text: dict[int, list[str]] = {column: [] for column in sorted({*range(width)} - {*numeric})}
     numbers: list[Float64] = []
     footer: Row | None = None
     previous = first_line - 1
-    for row in rows():
+    for row in _rows_from(sheet, first_line):
         set_apart, previous = row.line > previous + 1 or not _is_padded(sheet, row), row.line
         if _is_remark(row, numeric, set_apart):
             footer = footer or row
@@ -91,8 +72,12 @@ def _row_by_row(sheet: Sheet, first_line: int, width: int, numeric: list[int]) -
         numbers.append(_numbers(sheet, row, numeric, comma))
         for column, cells in text.items():
             cells.append(row.cell(column))
-    notes = [f"Text without numbers was skipped, first on line {footer.line}."] if footer else []
+    notes = [_SKIPPED.format(footer.line)] if footer else []
     return Body(np.array(numbers).reshape(-1, len(numeric)), text, notes)
+
+
+def _rows_from(sheet: Sheet, first_line: int) -> Iterator[Row]:
+    return (row for row in sheet.rows() if row.line >= first_line)
 
 
 def _is_remark(row: Row, numeric: list[int], set_apart: bool) -> bool:
@@ -125,7 +110,8 @@ def _check_complete(sheet: Sheet, row: Row, width: int) -> None:
         )
 
 
-def _has_decimal_comma(sheet: Sheet, rows: list[Row], numeric: list[int]) -> bool:
+def _has_decimal_comma(sheet: Sheet, first_line: int, numeric: list[int]) -> bool:
+    rows = islice(_rows_from(sheet, first_line), 4000 // len(numeric) + 2)
     cells = [cell for row in rows for column in numeric if is_number(cell := row.cell(column))]
     with_comma = [cell for cell in cells if "," in cell]
     if 0 < len(with_comma) < len(cells) and all(map(_THOUSANDS.fullmatch, with_comma)):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from io import BufferedReader
+from io import BufferedIOBase, BufferedReader, FileIO
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +42,7 @@ class Cube:
         """The spectra of a span of pixels, which is of whole rows or within one."""
         try:
             self.check_size()
-            with self.path.open("rb") as file:
+            with BufferedReader(FileIO(self.path), 64) as file:  # reading ahead would be wasted
                 return self._calibrated(self._span(file, start, stop))
         except (OSError, SpectideError) as error:
             raise SpectideError(f"{self.path} changed after it was opened. {error}") from error
@@ -54,11 +54,13 @@ class Cube:
         first = (rows - height) // 2
         return self.load(first * cols, (first + height) * cols)
 
-    def _span(self, file: BufferedReader, start: int, stop: int) -> Array:
+    def _span(self, file: BufferedIOBase, start: int, stop: int) -> Array:
         rows, cols, bands = self.shape
         count, (row, col) = stop - start, divmod(start, cols)
         if self.interleave == "bip":
             return self._runs(file, [start * bands], count * bands).reshape(count, bands)
+        if self.interleave == "bsq" and count == rows * cols:
+            return self._runs(file, [0], bands * count).reshape(bands, count).T
         if self.interleave == "bsq":
             return self._runs(file, range(start, rows * cols * bands, rows * cols), count).T
         height = -(-count // cols)
@@ -66,7 +68,7 @@ class Cube:
         pixels = lines.reshape(height, bands, cols).transpose(0, 2, 1)[:, col : col + count]
         return pixels.reshape(count, bands)
 
-    def _runs(self, file: BufferedReader, starts: Sequence[int], length: int) -> Array:
+    def _runs(self, file: BufferedIOBase, starts: Sequence[int], length: int) -> Array:
         """Never through a memory map: a file that is cut short under one kills the process."""
         runs = np.empty((len(starts), length * self.dtype.itemsize), np.uint8)
         for start, run in zip(starts, runs, strict=True):

@@ -7,9 +7,10 @@ from itertools import groupby, islice
 from unicodedata import normalize
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..errors import SpectideError
-from ..sheets import NUMBER, Row, Sheet, is_number, to_number
+from ..sheets import NUMBER, Row, Sheet, count_numbers, is_number, to_number
 from ..units import unit_named
 from .refusals import NoSpectraError
 
@@ -85,7 +86,7 @@ def axis_down(rows: list[Row], column: int) -> list[float]:
     return points if len(points) >= FEWEST_POINTS - 1 and in_order(points) else []
 
 
-def in_order(points: Sequence[float]) -> bool:
+def in_order(points: ArrayLike) -> bool:
     steps = np.diff(points)
     return bool((steps > 0).all() or (steps < 0).all())
 
@@ -96,7 +97,7 @@ def names_samples(column: str) -> bool:
 
 def _first_row_of_numbers(head: list[Row]) -> int:
     """Titles and settings above a table have fewer numbers in a row than the table has."""
-    counts = [sum(map(is_number, row.cells)) for row in head]
+    counts = [count_numbers(row.cells) for row in head]
     usual = max(2, np.percentile(counts, 75) / 2) if counts else 2
     for index, count in enumerate(counts):
         if count >= usual and not _COMMENT.match(head[index].cell(0)):
@@ -107,7 +108,7 @@ def _first_row_of_numbers(head: list[Row]) -> int:
 def _has_points(above: Row, row: Row) -> bool:
     points = len(axis_in(above.cells)[0])
     aligned = len(above.cells) == len(row.cells)
-    return points > 1 and (aligned or points > sum(map(is_number, row.cells)) / 2)
+    return points > 1 and (aligned or points > count_numbers(row.cells) / 2)
 
 
 def _heads(above: Row, row: Row) -> bool:
@@ -139,7 +140,7 @@ def _refuse_thousands(head: list[Row]) -> None:
         grouped = [cell for cell in cells if _GROUPED.fullmatch(cell)]
         if crossing := _PAST_A_THOUSAND.search("|".join(cells)):
             grouped = [crossing[1] or crossing[2]] * 2
-        if len(grouped) > 1 and len(grouped) + sum(map(is_number, cells)) > len(cells) / 2:
+        if len(grouped) > 1 and len(grouped) + count_numbers(cells) > len(cells) / 2:
             raise SpectideError(
                 f"{grouped[0]!r} has a thousands separator. Save the numbers without one."
             )

@@ -25,8 +25,9 @@ def read(path: Path, given: Given) -> Spectra:
     values = np.fromfile(real, dtype)[::-1].astype(np.float32)
     values *= 2.0 ** int(procs["$NCPROC"])
     width = float(procs["$SWP"]) / float(procs["$SF"])
-    highest = float(procs["$OFFSET"])
-    axis = np.linspace(highest - width * (1 - 1 / points), highest, points)
+    axis = np.arange(1.0 - points, 1)
+    axis *= width / points
+    axis += float(procs["$OFFSET"])
     return interpret(values, axis, given, kind="intensity", unit="ppm")
 
 

@@ -127,7 +127,7 @@ def _from_columns(sheet: Sheet, header: Row | None, rows: list[Row]) -> Table:
     numbers = dict(zip(sorted([at, *same_axes, *spectra]), body.numbers.T, strict=True))
     if any(not np.array_equal(numbers[column], numbers[at]) for column in same_axes):
         raise SpectideError("Its spectra have different axes. Save each in a file of its own.")
-    if len(numbers[at]) < FEWEST_POINTS or not in_order(numbers[at].tolist()):
+    if len(numbers[at]) < FEWEST_POINTS or not in_order(numbers[at]):
         raise SpectideError(
             f"Its axis, column {at + 1}, has a gap, repeats a point or turns back. "
             "Give each point once, in order, with a column for each spectrum."

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from spectide import SpectideError, read
-from spectide.acquisition import scanner
-from spectide.acquisition.finder import Finder
-from spectide.acquisition.scanner import Scanner
 from spectide.acquisition.simulator.agilent import Mosaic
 from spectide.acquisition.simulator.phantom import Slide
-from spectide.acquisition.watcher import follow_folder, survey
+from spectide.acquisition.watching import scanner
+from spectide.acquisition.watching.finder import Finder
+from spectide.acquisition.watching.scanner import Scanner
+from spectide.acquisition.watching.watcher import follow_folder, survey
 from spectide.spectra.block import (
     Block,
     Memo,

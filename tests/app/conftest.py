@@ -23,13 +23,16 @@ def visit(browser):
     problems = []
     with ExitStack() as stack:
 
-        def open_page(folder=None, url=None, refusals=False):
+        def open_page(folder=None, url=None, refusals=False, outages=False):
             url = url or stack.enter_context(viewer(folder, browser=False))
             page = stack.enter_context(browser.new_context()).new_page()
             page.on("pageerror", lambda error: problems.append(error))
 
             def logged(line):
-                if line.type == "error" and not (refusals and "status of 409" in line.text):
+                excused = (refusals and "status of 409" in line.text) or (
+                    outages and "net::ERR_" in line.text
+                )
+                if line.type == "error" and not excused:
                     problems.append(line.text)
 
             page.on("console", logged)

@@ -8,8 +8,8 @@ import pytest
 from spectide.acquisition.rig import load_rig
 from spectide.app.doctor import computer, examining
 from spectide.app.doctor.findings import Finding
-from spectide.app.instrument_lock import Instruments
-from spectide.app.stage_simulation import simulated_stage
+from spectide.app.runs.instrument_lock import Instruments
+from spectide.app.simulations.stage import simulated_stage
 from spectide.testing import Faults, simulated_plates
 from tests.stored.samples import unpack
 

@@ -16,16 +16,16 @@ from playwright.sync_api import expect
 
 import spectide
 from spectide.acquisition.mapping.plan import MapPlan
-from spectide.acquisition.mapping.rig import load_any_rig
+from spectide.acquisition.rig import load_rig
 from spectide.acquisition.simulator.point_microscope import BACKGROUND
 from spectide.acquisition.simulator.specimen import Specimen
 from spectide.app.exports.exporting import export_run
 from spectide.app.exports.png import legend_lines
-from spectide.app.map_run import dry_run, run_map
-from spectide.app.pipeline import Settings
-from spectide.app.slide_simulation import slide_model
+from spectide.app.runs.map_run import dry_run, run_map
+from spectide.app.runs.pipeline import Settings
+from spectide.app.simulations.slide import slide_model
 from spectide.stream.applying import apply_model
-from spectide.stream.journal_reader import JournalReader
+from spectide.stream.journal.reader import JournalReader
 from spectide.stream.maps import Map
 from spectide.stream.sampling import readable
 from spectide.testing import Fault, Faults, simulated_stage
@@ -49,7 +49,7 @@ def adaptive(tmp_path_factory, model):
 
 
 def drive(sim, run):
-    return run_map(load_any_rig(sim.rig), run, Settings(workers=1, headless=True))
+    return run_map(load_rig(sim.rig), run, Settings(workers=1, headless=True))
 
 
 def change(rig, table, **settings):
@@ -186,11 +186,11 @@ def test_a_bad_rig_is_refused(tmp_path, table, settings, message):
     rig = Path(shutil.copy(EXAMPLE, tmp_path))
     change(rig, table, **settings)
     with pytest.raises(spectide.SpectideError, match=message):
-        MapPlan.of(load_any_rig(rig))
+        MapPlan.of(load_rig(rig))
 
 
 def test_a_dry_run_shows_the_plan_and_refuses_another_grid(tmp_path, model, adaptive, capsys):
-    rig = load_any_rig(Path(shutil.copy(EXAMPLE, tmp_path)))
+    rig = load_rig(Path(shutil.copy(EXAMPLE, tmp_path)))
     model.save(rig.model)
     dry_run(rig, tmp_path / "run")
     assert "151 × 101 points from 20000, 41000 to 21500, 40000" in capsys.readouterr().out

@@ -14,9 +14,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import spectide
-from spectide.app import health, log_file
-from spectide.app.metrics import serving_metrics
-from spectide.app.progress import Progress
+from spectide.app.monitoring import health, log_file
+from spectide.app.monitoring.metrics import serving_metrics
+from spectide.app.monitoring.progress import Progress
 from spectide.spectra.block import Question, Remark
 from spectide.stream.notices import Notice
 from tests.agilent_files import write_mosaic

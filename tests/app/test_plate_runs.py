@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -15,10 +16,10 @@ from spectide.acquisition.rig import load_rig
 from spectide.acquisition.simulator.faults import Fault, Faults
 from spectide.acquisition.simulator.opus_file import opus_file
 from spectide.acquisition.simulator.spotted import BloodPlates
-from spectide.app.alarms import Watchdog
-from spectide.app.instrument_lock import Instruments
-from spectide.app.oversight import Oversight
-from spectide.app.plate_simulation import simulated_opus_lab, simulated_plates
+from spectide.app.monitoring.alarms import Watchdog
+from spectide.app.runs.instrument_lock import Instruments
+from spectide.app.runs.oversight import Oversight
+from spectide.app.simulations.plates import simulated_opus_lab, simulated_plates
 from spectide.spectra.block import Remark
 from tests.blood import blood_model
 
@@ -71,6 +72,20 @@ def test_a_night_with_a_missed_grip_and_a_failed_control(tmp_path, cli, inbox):
     assert "plate PLATE002 are withheld" in page
     assert "&lt;b&gt;x" in page
     assert "<b>x" not in page
+
+
+def test_a_finished_run_keeps_its_viewer_and_lets_go_of_the_rig(tmp_path):
+    with simulated_plates(tmp_path / "rig", 1, wells=24, model=blood_model()) as sim:
+        options = ["-o", tmp_path / "run", "--workers", "1", "--no-browser"]
+        command = [sys.executable, "-m", "spectide", "run", sim.rig, *options]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, **pipes) as process:
+            try:
+                assert any("The viewer stays open" in line for line in process.stdout)
+                with Instruments(load_rig(sim.rig)).held():
+                    assert process.poll() is None
+            finally:
+                process.kill()
 
 
 def test_a_call_follows_its_wells_revisions_and_controls(tmp_path, cli):

@@ -19,7 +19,7 @@ from spectide.acquisition.rig import load_rig
 from spectide.acquisition.simulator.faults import rates_from
 from spectide.app.training_data import TrainingReader
 from spectide.models.patients.calls import call_patient
-from spectide.spectra.plate_map import read_plate_map
+from spectide.spectra.plate_maps.plate_map import read_plate_map
 from spectide.testing import (
     BloodPlates,
     Fault,

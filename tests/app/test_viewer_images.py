@@ -6,11 +6,11 @@ from matplotlib import colormaps
 from PIL import Image
 
 from spectide import SpectideError
-from spectide.app.pipeline import Settings, classify_inputs
+from spectide.app.runs.pipeline import Settings, classify_inputs
 from spectide.app.viewer import images, planes
 from spectide.app.viewer.images import ImageQuery, Images, ScaleQuery
 from spectide.spectra.block import Place
-from spectide.stream.journal_reader import JournalReader
+from spectide.stream.journal.reader import JournalReader
 from tests.agilent_files import tile_path, write_mosaic
 from tests.live_runs import AXIS, slide, small_model
 

@@ -1,6 +1,7 @@
 """The page, in a real Chromium."""
 
 import numpy as np
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -112,3 +113,16 @@ def test_the_l_its_layers_its_pixels_and_a_table_of_awkward_names(tmp_path, visi
     expect(page.locator("#rows tbody tr").first).to_have_text("<b>t</b>100<b>x</b>90.0%ok100")
     expect(page.locator("#events")).to_contain_text("<b>event</b>")
     assert page.locator("b").count() == 0
+
+
+def test_a_killed_viewer_comes_back_to_the_open_page(tmp_path, visit):
+    with started(tmp_path, 2, 2) as journal:
+        journal.commit([tile([[0, 1]])])
+        earlier = psutil.Process().children()
+        page = visit(journal.folder, outages=True)
+        expect(page.locator("#spectra")).to_have_text("2")
+        for child in set(psutil.Process().children()) - set(earlier):
+            child.kill()
+        journal.commit([tile([[0, 1]], 1)])
+        expect(page.locator("#spectra")).to_have_text("4")
+        expect(page.locator("#phase")).to_have_text("Saved run")

@@ -7,13 +7,15 @@ from playwright.sync_api import expect
 from spectide.spectra.block import Question
 from spectide.stream.control import Control, OperatorAnswer, Pause, Resume
 from spectide.stream.notices import Notice, Publisher
-from spectide.stream.plate_book import PlateBook, Verdict, Well
+from spectide.stream.plates.book import PlateBook, StoredCall, Well
 from tests.live_runs import wait_for
 from tests.stream.journals import started
 
 
 def verdict(label, reason=""):
-    return Verdict(label, 0.9, {"stroma": 0.1}, reason and "low confidence", reason, [], "a1", "")
+    return StoredCall(
+        label, 0.9, {"stroma": 0.1}, reason and "low confidence", reason, [], "a1", ""
+    )
 
 
 def test_wells_patients_controls_and_the_operators_orders(tmp_path, visit):

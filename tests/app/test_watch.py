@@ -179,3 +179,13 @@ def test_bad_usage_is_refused(model, tmp_path, cli, command, source, run, messag
     (tmp_path / "empty").mkdir()
     done = cli(command, source, "-m", model, "-o", run, "--workers", 1, status=2, cwd=tmp_path)
     assert message in done.stderr
+
+
+def test_a_run_without_a_model_says_what_waits_for_one(tmp_path, cli):
+    write_mosaic(tmp_path / "data", slide(4, 8), 4)
+    options = ("-o", tmp_path / "run", "--headless", "--idle-exit", 0, "--workers", 1)
+    assert "wait for a model: 2." in cli("watch", tmp_path / "data", *options).stdout
+    refused = cli(
+        "export", tmp_path / "run", "-o", tmp_path / "a.xlsx", "--format", "csv", status=2
+    )
+    assert "no workbooks" in refused.stderr

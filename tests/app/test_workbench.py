@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import spectide
 from spectide.acquisition.simulator.phantom import Slide
-from spectide.app.pipeline import Settings, classify_inputs
+from spectide.app.runs.pipeline import Settings, classify_inputs
 from tests.agilent_files import write_mosaic
 from tests.live_runs import has_ended, small_model, spectra_of, wait_for
 from tests.live_slide import DRAWN, deepest, draw, on_screen, truth_of, watched

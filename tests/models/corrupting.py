@@ -118,6 +118,12 @@ def outcome(content, spectra):
     return "works"
 
 
+def peak_bytes():
+    if sys.platform == "linux":  # where getrusage also counts what the parent held
+        return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 def main(seeds, *paths):
 
     counts = {}
@@ -129,8 +135,7 @@ def main(seeds, *paths):
             given = damaged(content, random.Random(seed))
             found[outcome(given, spectra)] += 1
         counts[path.stem] = found
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(json.dumps({"counts": counts, "peak": peak * (1 if sys.platform == "darwin" else 1024)}))
+    print(json.dumps({"counts": counts, "peak": peak_bytes()}))
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import spectide
-from spectide.models.candidates import modality_of, plan, shared_steps
-from spectide.models.dataset import dataset
+from spectide.models.training.candidates import modality_of, plan, shared_steps
+from spectide.models.training.dataset import dataset
 from tests.models.data import stock, tissue
 
 QUICK = {"classifier": {"name": "auto", "budget": 6}}

@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 import spectide
 from spectide.acquisition.simulator.phantom import Slide
-from spectide.models.pixels import has_sample
+from spectide.models.training.pixels import has_sample
 from tests.agilent_files import write_mosaic
 from tests.live_runs import AXIS, spectra_of
 

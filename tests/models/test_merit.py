@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from spectide.models.merit import figures, reliability
+from spectide.models.training.merit import figures, reliability
 
 
 def test_the_figures_of_siqueiras_spa_lda():

@@ -56,3 +56,11 @@ def test_a_broken_axis_is_refused():
     steps = [{"step": "cut", "ranges": [[900, 1300], [1400, 1800]]}, "me-emsc"]
     with pytest.raises(spectide.SpectideError, match="one unbroken range"):
         fitted(tissue(48), steps)
+
+
+def test_bare_pixels_whose_curves_overflow_spoil_no_other():
+    model, good = fitted(tissue(48), ["me-emsc", "pca"]), tissue(4, 1)
+    noise = np.random.default_rng(0).normal(0, 1e-3, (120, len(good.axis)))
+    mixed = model.predict(spectide.Spectra(np.vstack([good.values, noise]), good.axis))
+    assert list(mixed.label[:4]) == list(model.predict(good).label)
+    assert set(mixed.status[4:]) == {"empty"}

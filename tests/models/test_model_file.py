@@ -55,8 +55,8 @@ def test_the_file_describes_itself_and_holds_no_training_spectrum(model):
 
 
 def test_a_runtime_that_changes_a_forests_answers_is_refused(model, monkeypatch):
-    def last_tree_lost(values, votes, nodes, splits, roots, *rest, walk=forest.walk):
-        walk(values, votes, nodes, splits, roots[:-1], *rest)
+    def last_tree_lost(trees, shortcuts, *rest, walk=forest.walk):
+        return walk(trees, shortcuts._replace(places=shortcuts.places[:-1]), *rest)
 
     monkeypatch.setattr(forest, "walk", last_tree_lost)
     with pytest.raises(spectide.SpectideError, match="does not give the answers"):
@@ -65,7 +65,7 @@ def test_a_runtime_that_changes_a_forests_answers_is_refused(model, monkeypatch)
 
 def test_changed_weights_are_refused():
     def flip(proto):
-        weights = [c for c in proto.graph.initializer if list(c.dims) == [3, 213]][-1]
+        (weights,) = (c for c in proto.graph.initializer if list(c.dims) == [3, 10])  # of LDA
         weights.CopyFrom(numpy_helper.from_array(-numpy_helper.to_array(weights), weights.name))
 
     with pytest.raises(spectide.SpectideError, match="does not give the answers"):

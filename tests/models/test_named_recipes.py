@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import spectide
-from spectide.app.pipeline import Settings, classify_inputs
+from spectide.app.runs.pipeline import Settings, classify_inputs
 from spectide.models.recipe import load_recipe
 from spectide.models.recipes.names import named_recipes
 from tests.models.data import tissue

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 from math import isnan
 
 import msgspec
@@ -20,7 +21,7 @@ from spectide.models.patients.calls import call_from_wells, call_patient, check_
 from spectide.models.patients.replicates import Joining, distance_limit
 from spectide.models.patients.stage import STAGE_KEY, on_own_axis
 from spectide.spectra.joining import join
-from spectide.spectra.plate_map import Entry, PlateMap
+from spectide.spectra.plate_maps.plate_map import Entry, PlateMap
 from spectide.testing import BloodPlates
 from tests.blood import blood_model
 from tests.models.data import band, tissue
@@ -189,6 +190,8 @@ def test_a_map_is_checked_against_the_model():
     assert check(*first, *second[3:]) == [
         "Patient 'P0002' can get no call: the model needs 2 wells of serum, and the map has 1."
     ]
+    (warning,) = check(replace(first[0], preparation="serun"), *first[1:])
+    assert "does not use ('serun'): 1" in warning
     with pytest.raises(SpectideError, match="Nor can any other"):
         check(*first[4:])
     with pytest.raises(SpectideError, match="expected to be 'ill'"):

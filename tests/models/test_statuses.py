@@ -80,7 +80,7 @@ def test_bad_training_spectra_do_not_open_the_gate():
     training.values[:5] += random.normal(0, 0.3, (5, len(AXIS))).astype(np.float32)
     training.values[5:8] = random.normal(0, 0.001, (3, len(AXIS)))
     model = fitted(training, group="patient")
-    assert "Left out 3 spectra: they have almost no signal." in model.card.training.warnings
+    assert "Spectra left out, as they have almost no signal: 3." in model.card.training.warnings
     assert set(statuses(model, NEW.values + 0.2 * band(1462, 8))) == {"novel"}
 
 

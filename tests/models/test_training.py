@@ -115,7 +115,8 @@ def test_spectra_that_a_step_flags_are_not_learnt_from():
     steps = [{"step": "quality", "thickness": [0.1, 2]}, *TISSUE]
     model = fitted(spectra, steps)
     assert sum(model.card.training.spectra) == 232
-    assert any("7 spectra: they are failed" in text for text in model.card.training.warnings)
+    warnings = model.card.training.warnings
+    assert any("as they are failed" in text and text.endswith(": 7.") for text in warnings)
     clean = fitted(spectra[np.r_[7:30, 31:240]], steps)
     np.testing.assert_allclose(
         model.predict(new).probability, clean.predict(new).probability, atol=1e-4

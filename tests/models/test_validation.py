@@ -8,10 +8,10 @@ from scipy.special import softmax
 
 import spectide
 from spectide.models import parallel
-from spectide.models.calibration import likeliest_temperature, tempered
 from spectide.models.examples import Examples
-from spectide.models.schemes import Scheme, kennard_stone, shuffled
-from spectide.models.validation import HeldOut
+from spectide.models.training.calibration import likeliest_temperature, tempered
+from spectide.models.training.schemes import Scheme, kennard_stone, shuffled
+from spectide.models.training.validation import HeldOut
 from tests.models.data import AXIS, TISSUE, stock, tissue
 
 RECIPE = {"steps": TISSUE, "classifier": "lda"}

@@ -76,6 +76,7 @@ def test_corruption_never_crashes_or_takes_much_memory(read_as, name):
         tracemalloc.stop()
 
 
+@pytest.mark.filterwarnings("ignore:Due to ._pack_.")  # in spc-io, from Python 3.14
 def test_other_readers_agree_with_our_writers(tmp_path):
     import spc_io
     from spectrochempy_omnic import OMNICReader

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import spectide
 from spectide import SpectideError
-from spectide.spectra.plate_map import Entry, read_plate_map
-from spectide.spectra.plate_map_files import Place, locate
-from spectide.spectra.plate_map_labels import placed, with_plate_map
+from spectide.spectra.plate_maps.files import PlateWell, locate
+from spectide.spectra.plate_maps.labels import placed, with_plate_map
+from spectide.spectra.plate_maps.plate_map import Entry, read_plate_map
 from spectide.spectra.wells import plate_layout
 
 LONG = """plate,well,patient,preparation,replicate,role,expected,label
@@ -165,7 +165,7 @@ def test_any_plate_comes_back_from_a_grid(tmp_path_factory, size, separator, see
     ],
 )
 def test_a_files_place(path, stated, pattern, place):
-    assert locate(Path(path), stated, pattern) == Place(*place)
+    assert locate(Path(path), stated, pattern) == PlateWell(*place)
 
 
 @pytest.mark.parametrize(

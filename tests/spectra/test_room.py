@@ -9,7 +9,7 @@ import pytest
 
 from spectide import SpectideError
 from spectide.spectra.room import Room, patiently
-from spectide.stream.journal_format import refusing
+from spectide.stream.journal.format import refusing
 from tests.live_runs import wait_for
 
 

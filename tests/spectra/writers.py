@@ -127,7 +127,8 @@ def _pe_text(text):
 def perkinelmer(axis, values):
     if len(values) > 1:
         sizes = len(values), 1, len(axis)
-        header = struct.pack("<10d3I", 5, 5, 0, axis[0], axis[-1], 0, 0, 0, 0, 0, *sizes)
+        step = (axis[-1] - axis[0]) / (len(axis) - 1)
+        header = struct.pack("<10d3I", 5, 5, step, axis[0], axis[-1], 0, 0, 0, 0, 0, *sizes)
         header = _pe_text(b"") + header + b"".join(map(_pe_text, [b"Y", b"X", b"cm-1", b"A"]))
         blocks = [_pe_block(5100, header), *(_pe_block(5105, row.tobytes()) for row in values)]
         return b"PEPE".ljust(44, b"\0") + b"".join(blocks)

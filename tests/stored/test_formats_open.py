@@ -10,8 +10,8 @@ import pytest
 import spectide
 from spectide.models.card import FORMAT, KEY
 from spectide.models.runtime.onnx_messages import ModelProto
-from spectide.stream.journal_format import JOURNAL, VERSION
-from spectide.stream.verifying import verify
+from spectide.stream.journal.format import JOURNAL, VERSION
+from spectide.stream.journal.verifying import verify
 from tests.stored.samples import ARCHIVE, MODELS, model_answers, run_answers, unpack
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from spectide import Prediction, Spectra
 from spectide.spectra.block import Block, Picture, Place, WholeFile
-from spectide.stream.journal import Journal
-from spectide.stream.journal_records import Digest, Result
+from spectide.stream.journal.records import Digest, Result
+from spectide.stream.journal.writer import Journal
 
 BLUE, ORANGE, GREEN = (0, 114, 178), (230, 159, 0), (0, 158, 115)
 

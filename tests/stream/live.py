@@ -7,12 +7,12 @@ from threading import Event
 from types import SimpleNamespace
 
 import spectide
-from spectide.acquisition.finder import Finder
-from spectide.acquisition.watcher import survey
+from spectide.acquisition.watching.finder import Finder
+from spectide.acquisition.watching.watcher import survey
 from spectide.spectra.block import Past
 from spectide.stream.control import Control
 from spectide.stream.coordinator import Coordinator, Observer
-from spectide.stream.journal import Journal
+from spectide.stream.journal.writer import Journal
 from tests.live_runs import AXIS, wait_for
 
 

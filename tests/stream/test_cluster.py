@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import spectide
-from spectide.app.pipeline import Hooks, Settings, classify_inputs
+from spectide.app.runs.pipeline import Hooks, Settings, classify_inputs
 from spectide.app.training import fitting_on
-from spectide.stream.cluster import Cluster
+from spectide.stream.remote.cluster import Cluster
 from spectide.testing import BloodPlates
 from tests.agilent_files import write_mosaic
 from tests.live_runs import slide, small_model

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from spectide import Spectra, train
-from spectide.app.slide_simulation import COLOURS
+from spectide.app.simulations.slide import COLOURS
 from spectide.models.colours import PALETTE, class_colours
 from spectide.stream.maps import STATUS_COLOURS, UNLABELLED
 from tests.live_runs import AXIS, RECIPE, spectra_of

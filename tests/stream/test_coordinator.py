@@ -12,17 +12,17 @@ import xxhash
 import zmq
 
 import spectide
-from spectide.acquisition.finder import Finder
-from spectide.acquisition.watcher import survey
+from spectide.acquisition.watching.finder import Finder
+from spectide.acquisition.watching.watcher import survey
 from spectide.spectra.block import Block, Past
 from spectide.stream import messages
-from spectide.stream.classifying import BlockClassifier
 from spectide.stream.coordinator import Coordinator, Observer
-from spectide.stream.crew import Patience
-from spectide.stream.journal import Journal
+from spectide.stream.journal.writer import Journal
 from spectide.stream.notices import TICKET_FILE, Notice, Publisher, Subscriber
-from spectide.stream.pool import WorkerPool
 from spectide.stream.sockets import Listener, connect
+from spectide.stream.workers.classifying import BlockClassifier
+from spectide.stream.workers.crew import Patience
+from spectide.stream.workers.pool import WorkerPool
 from tests.agilent_files import write_mosaic
 from tests.live_runs import slide, small_model, wait_for
 
@@ -163,7 +163,7 @@ def test_a_subscriber_follows_a_run_through_a_restart(tmp_path):
 def test_a_worker_imports_neither_scikit_learn_nor_the_viewer(tmp_path, model):
     model.save(tmp_path / "model.onnx")
     code = (
-        "import sys, spectide.stream.worker as w, spectide.spectra.reading;"
+        "import sys, spectide.stream.workers.worker as w, spectide.spectra.reading;"
         "w.load_model('model.onnx'); print(*sys.modules)"
     )
     imported = subprocess.check_output(

@@ -9,8 +9,8 @@ from brukeropus import read_opus
 from numpy.testing import assert_array_equal
 
 import spectide
-from spectide.acquisition import file_blocks
-from spectide.app.pipeline import Settings, classify_inputs
+from spectide.acquisition.watching import file_blocks
+from spectide.app.runs.pipeline import Settings, classify_inputs
 from spectide.spectra.block import Block
 from spectide.stream.raw import read_block
 from tests.live_runs import AXIS, slide, small_model

@@ -6,7 +6,7 @@ import pytest
 import spectide
 from spectide.spectra.block import file_block
 from spectide.stream.drift import VAPOUR_FLOOR, Drift, vapour_level
-from spectide.stream.pool import WorkerPool
+from spectide.stream.workers.pool import WorkerPool
 from tests.live_runs import AXIS, small_model, spectra_of
 from tests.spectra import writers
 from tests.stream.live import live
@@ -49,7 +49,7 @@ def test_growing_vapour_lines_and_novel_wells_reach_the_log(tmp_path):
 
 
 def test_a_model_that_cannot_keep_up_is_announced(tmp_path, monkeypatch):
-    monkeypatch.setattr("spectide.stream.crew.SLOW", 1e12)
+    monkeypatch.setattr("spectide.stream.workers.crew.SLOW", 1e12)
     with live(tmp_path, small_model(), WorkerPool(1)) as run:
         run.until(lambda: run.heard("cannot keep up"))
     assert run.remarks[0].level == "warning"

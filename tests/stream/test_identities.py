@@ -8,10 +8,10 @@ import sys
 import pytest
 
 import spectide
-from spectide.app.pipeline import Hooks, Settings, classify_inputs
+from spectide.app.runs.pipeline import Hooks, Settings, classify_inputs
 from spectide.spectra.block import Missing, file_block
 from spectide.spectra.wells import well_in_name
-from spectide.stream.pool import WorkerPool
+from spectide.stream.workers.pool import WorkerPool
 from tests.agilent_files import write_mosaic
 from tests.live_runs import AXIS, CLASSES, slide, small_model, spectra_of
 from tests.spectra import writers
@@ -99,7 +99,8 @@ def test_a_worker_that_expects_wells_imports_nothing_for_the_first(tmp_path, mod
     code = """
 import sys, pathlib, hashlib
 from spectide.spectra.block import file_block
-from spectide.stream import worker, messages as m
+from spectide.stream.workers import worker
+from spectide.stream import messages as m
 content = pathlib.Path("model.onnx").read_bytes()
 orders = [m.Work(0, file_block(pathlib.Path("well.0"), "well"))]
 orders.append(m.UseModel(content, hashlib.sha256(content).hexdigest(), True))

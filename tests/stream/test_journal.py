@@ -10,9 +10,9 @@ import pytest
 from spectide import SpectideError, open_run
 from spectide.spectra.block import BandMajor, Picture, Place
 from spectide.spectra.status import Status
-from spectide.stream.journal import Journal
-from spectide.stream.journal_reader import JournalReader
-from spectide.stream.journal_records import Failure, PassedOver, Result
+from spectide.stream.journal.reader import JournalReader
+from spectide.stream.journal.records import Failure, PassedOver, Result
+from spectide.stream.journal.writer import Journal
 from tests.conftest import ROOT
 from tests.stream.journals import MODEL, StoredModel, file, started, tile, written
 
@@ -108,7 +108,7 @@ def test_provenance_and_events_are_kept(tmp_path):
         journal.commit([(msgspec.structs.replace(block, data=data), answer)])
         journal.event("A worker ended.", "warning")
     with JournalReader(tmp_path) as reader:
-        assert reader.data(reader.entries()[0]) == data
+        assert reader.block(reader.entries()[0]).data == data
     source = open_run(tmp_path).sources().iloc[0]
     assert (source.path, source.digest, source.notes) == ("t.dmd", "xxh3_128:0f", "Resampled.")
     assert (source.digest_offset, source.digest_length) == (1020, 64)

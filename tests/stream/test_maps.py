@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spectide.spectra.block import Place
-from spectide.stream.journal_reader import JournalReader
-from spectide.stream.journal_records import Failure
+from spectide.stream.journal.reader import JournalReader
+from spectide.stream.journal.records import Failure
 from spectide.stream.maps import Map
 from tests.stream.journals import BLUE, file, prediction, started, tile, written
 

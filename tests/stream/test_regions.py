@@ -6,9 +6,9 @@ import shapely
 from shapely.geometry import shape
 
 import spectide
-from spectide.app.pipeline import Settings, classify_inputs
-from spectide.models.by_region import train_by_region
+from spectide.app.runs.pipeline import Settings, classify_inputs
 from spectide.models.recipe import load_recipe
+from spectide.models.training.by_region import train_by_region
 from spectide.spectra.block import Place
 from spectide.stream.regions import Region, from_geojson, load_regions, save_regions, to_geojson
 from tests.agilent_files import write_mosaic

@@ -14,14 +14,15 @@ from msgspec.structs import replace
 
 import spectide
 from spectide import SpectideError
-from spectide.acquisition import file_blocks
+from spectide.acquisition.watching import file_blocks
 from spectide.spectra.block import Block
-from spectide.stream import messages, worker
-from spectide.stream.classifying import BlockClassifier
-from spectide.stream.crew import Patience
-from spectide.stream.keys import endpoint, make_keys, worker_ticket
-from spectide.stream.pool import REMOTE_OPTIONS, WorkerPool
+from spectide.stream import messages
+from spectide.stream.remote.keys import endpoint, make_keys, worker_ticket
 from spectide.stream.sockets import connect, new_keys
+from spectide.stream.workers import worker
+from spectide.stream.workers.classifying import BlockClassifier
+from spectide.stream.workers.crew import Patience
+from spectide.stream.workers.pool import REMOTE_OPTIONS, WorkerPool
 from tests.agilent_files import write_mosaic
 from tests.live_runs import AXIS, slide, small_model
 from tests.spectra import writers

@@ -9,13 +9,13 @@ from numpy.testing import assert_array_equal
 
 import spectide
 from spectide import SpectideError
-from spectide.app.pipeline import Settings, classify_inputs
+from spectide.app.runs.pipeline import Settings, classify_inputs
 from spectide.spectra.block import Block, Question, Receipt, Standing
 from spectide.stream import control
 from spectide.stream.applying import apply_model
-from spectide.stream.journal_reader import JournalReader
-from spectide.stream.pool import WorkerPool
+from spectide.stream.journal.reader import JournalReader
 from spectide.stream.raw import read_source
+from spectide.stream.workers.pool import WorkerPool
 from tests.agilent_files import tile_path, write_mosaic
 from tests.live_runs import AXIS, CLASSES, RECIPE, slide, small_model, spectra_of, watching
 from tests.stream.live import found_in, labels_for, live

@@ -8,10 +8,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from spectide.acquisition import file_blocks
-from spectide.app.pipeline import Settings, classify_inputs
-from spectide.stream.journal_format import JOURNAL
-from spectide.stream.verifying import verify
+from spectide.acquisition.watching import file_blocks
+from spectide.app.runs.pipeline import Settings, classify_inputs
+from spectide.stream.journal.format import JOURNAL
+from spectide.stream.journal.verifying import verify
 from tests.agilent_files import tile_path, write_mosaic
 from tests.live_runs import AXIS, slide, small_model
 

@@ -7,11 +7,11 @@ import pytest
 import spectide
 from spectide.acquisition.simulator.opus_file import opus_file
 from spectide.acquisition.simulator.spotted import BloodPlates
-from spectide.app.plate_simulation import phantom_model
+from spectide.app.simulations.plates import phantom_model
 from spectide.spectra.block import file_block
-from spectide.stream.classifying import BlockClassifier
 from spectide.stream.messages import Work
-from spectide.stream.vetting import vet
+from spectide.stream.workers.classifying import BlockClassifier
+from spectide.stream.workers.vetting import vet
 
 
 def test_a_patients_well_is_accepted_without_a_label_and_refused_with_one(tmp_path):

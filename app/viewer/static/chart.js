@@ -40,7 +40,7 @@ export function chart(title, curve, { classes = [], colours = [], label }) {
     return node;
   };
   const labels = [...ticks(...ends, 6).map(tick("x", "left", across)), ...ticks(low, high, 5).map(tick("y", "top", down))];
-  const about = [format.unit(curve.unit), means.length && "with class means"].filter(Boolean);
+  const about = [format.unit(curve.unit), means.length && "class means"].filter(Boolean);
   const caption = element("figcaption", {}, element("strong", {}, title), ...about.map((text) => ` · ${text}`));
   return element("figure", {}, caption, element("div", { className: "plot" }, svg, ...labels));
 }

@@ -3,7 +3,7 @@ import numpy as np
 from spectide.acquisition.plates.naming import WellNamer
 from spectide.acquisition.simulator.opus_file import opus_file
 from spectide.spectra.block import Unusable, file_block
-from spectide.spectra.plate_map import read_plate_map
+from spectide.spectra.plate_maps.plate_map import read_plate_map
 
 
 def blocks(folder, *samples):

@@ -11,17 +11,17 @@ import pytest
 import tomli_w
 
 from benchmarks.soak import look
-from spectide import Spectra, read
+from spectide import SpectideError, Spectra, read
+from spectide.acquisition.action_log import ActionLog, logged
+from spectide.acquisition.desk import Desk
 from spectide.acquisition.plates.clean import CleanPlates
-from spectide.acquisition.plates.desk import Desk
 from spectide.acquisition.plates.devices import Devices
-from spectide.acquisition.plates.log import ActionLog, logged
 from spectide.acquisition.plates.plan import Plan
 from spectide.acquisition.plates.runner import PlateRunner
 from spectide.acquisition.rig import load_rig
 from spectide.acquisition.simulator.faults import Fault, Faults
 from spectide.acquisition.simulator.workcell import simulated_workcell
-from spectide.spectra.block import Block, Standing
+from spectide.spectra.block import Block, Receipt, Remark, Standing
 from tests.acquisition.drivers.rigs import AXIS, signature, spectrum_of
 
 WELLS = ["A02", "A03", "A04"]
@@ -46,9 +46,20 @@ def rig(folder, *script, stack=("007",), spectra=spectrum_of, arm="platecrane", 
         yield cell
 
 
-def drive(folder, cell, run="run", failing=(), clean=False, on_runner=lambda runner, desk: None):
+def drive(
+    folder,
+    cell,
+    run="run",
+    failing=(),
+    clean=False,
+    on_runner=lambda runner, desk: None,
+    unheard=(),
+):
     """Plays the pipeline and the operator."""
-    loaded, seen = load_rig(folder / "rig.toml"), SimpleNamespace(blocks=[], asked=[], notes=[])
+    loaded, seen = (
+        load_rig(folder / "rig.toml"),
+        SimpleNamespace(blocks=[], asked=[], notes=[], warnings=[]),
+    )
     (folder / run).mkdir(exist_ok=True)
     desk = Desk(threading.Event(), attended=True)
     progress = SimpleNamespace(set_state=lambda *_: None, distrust=lambda *a: seen.notes.append(a))
@@ -61,7 +72,12 @@ def drive(folder, cell, run="run", failing=(), clean=False, on_runner=lambda run
             for finding in runner.findings():
                 if isinstance(finding, Block):
                     seen.blocks.append(finding)
-                    runner.hear(finding, finding.meta["well"] in failing)
+                    if finding.meta["well"] not in unheard:
+                        runner.hear(finding, finding.meta["well"] in failing)
+                elif isinstance(finding, Receipt):
+                    finding.done.set()
+                elif isinstance(finding, Remark) and finding.level == "warning":
+                    seen.warnings.append(finding.message)
                 elif isinstance(finding, Standing) and (question := finding.question):
                     seen.asked.append(question.text)
                     desk.answer(question.key, look(cell, question.choices))
@@ -170,6 +186,44 @@ def test_a_failed_well_is_measured_once_more_and_old_backgrounds_are_flagged(tmp
     assert all(block.meta["flag"].startswith("stale background") for block in seen.blocks)
 
 
+def test_a_plate_awaits_its_verdicts_however_long_the_journal_is_held_up(tmp_path, monkeypatch):
+    monkeypatch.setattr("spectide.acquisition.plates.measuring.VERDICT_PATIENCE_S", 1)
+
+    def held_up(runner, desk):
+        hear = runner.hear
+
+        def hear_late(block, failed):
+            """Only once the runner has waited out its patience, and shows it by any finding."""
+            if (block.meta["well"], block.meta["measurement"]) == ("A04", 1):
+                desk.wait_until(desk.findings.qsize, 30)
+            hear(block, failed)
+
+        runner.hear = hear_late
+
+    with rig(tmp_path) as cell:
+        seen = drive(tmp_path, cell, failing=["A04"], on_runner=held_up)
+    assert measured(cell) == ONCE_EACH + Counter([("007", "A04")])
+    assert seen.warnings == []
+
+
+def test_a_verdict_that_never_comes_holds_no_plate_for_good(tmp_path, monkeypatch):
+    monkeypatch.setattr("spectide.acquisition.plates.measuring.VERDICT_PATIENCE_S", 1)
+    with rig(tmp_path) as cell:
+        (warning,) = drive(tmp_path, cell, unheard=["A03"]).warnings
+    assert "007/A03" in warning
+    assert cell.deck.stacks["output"] == ["007"]
+
+
+def test_clean_plates_that_were_measured_against_another_blank_are_refused(tmp_path):
+    with rig(tmp_path) as cell:
+        drive(tmp_path, cell, "clean", clean=True)
+    with rig(tmp_path, clean_run="clean") as cell:
+        (tmp_path / "map.csv").write_text("plate,well,patient\n007,B01,blank\n007,A02,x\n")
+        with pytest.raises(SpectideError, match=r"plate 007 in A01, but the first blank .* is B01"):
+            drive(tmp_path, cell)
+    assert not cell.opus.measurements
+
+
 def test_a_clean_run_takes_each_wells_own_substrate_away(tmp_path):
     def spotted(measurement):
         return Spectra(spectrum_of(measurement).values + np.sin(AXIS), AXIS)
@@ -192,7 +246,8 @@ def test_a_scan_that_a_full_disk_held_up_gets_a_fresh_background(tmp_path, monke
         waited = waited or 7200 * (scan.well == "A03")
         keep(log, scan)
 
-    monkeypatch.setattr("spectide.acquisition.plates.measuring.time", clock)
+    for module in ("plates.measuring", "scans"):
+        monkeypatch.setattr(f"spectide.acquisition.{module}.time", clock)
     monkeypatch.setattr(ActionLog, "keep", keep_slowly)
     with rig(tmp_path) as cell:
         drive(tmp_path, cell)

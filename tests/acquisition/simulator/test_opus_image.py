@@ -5,8 +5,8 @@ import pandas as pd
 import spectide
 from spectide.acquisition.simulator.microscope import Microscope
 from spectide.acquisition.simulator.phantom import Slide
-from spectide.app.pipeline import Hooks, Settings, watch_folder
-from spectide.app.slide_simulation import set_up_microscope
+from spectide.app.runs.pipeline import Hooks, Settings, watch_folder
+from spectide.app.simulations.slide import set_up_microscope
 
 SLIDE = Slide(3, 3, 2, 6)
 

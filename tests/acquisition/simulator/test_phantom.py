@@ -9,7 +9,7 @@ import spectide
 from spectide.acquisition.simulator.agilent import write_mosaic
 from spectide.acquisition.simulator.chemistry import TISSUES
 from spectide.acquisition.simulator.phantom import TRUTHS, Slide, slide_axis
-from spectide.app.slide_simulation import slide_recipe
+from spectide.app.simulations.slide import slide_recipe
 from spectide.spectra.formats.agilent_header import read_header
 
 

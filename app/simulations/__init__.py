@@ -1,0 +1,1 @@
+"""Simulated instruments with a model trained for each, and the demos."""

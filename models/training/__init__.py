@@ -1,0 +1,1 @@
+"""From spectra and a recipe to a validated, frozen model."""

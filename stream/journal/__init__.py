@@ -1,0 +1,1 @@
+"""The run journal: its format, its one writer, and its readers."""

@@ -1,0 +1,1 @@
+"""Workers on other hosts, and Dask clusters."""

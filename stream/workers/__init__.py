@@ -1,0 +1,1 @@
+"""The worker process, and the coordinator's side of keeping workers at work."""
