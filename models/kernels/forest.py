@@ -6,8 +6,9 @@ import numpy as np
 
 from ...spectra.arrays import Array, Float32
 from ..runtime.lanes import aligned_empty
-from ..runtime.shortcuts import SPAN, find_shortcuts
-from ..runtime.trees import FEATURE, RECORD, SPLIT, Trees, make_whole, take_features, walk
+from ..runtime.shortcuts import ROW, SPAN, find_shortcuts
+from ..runtime.trees import FEATURE, RECORD, SPLIT, Trees, take_features, walk
+from ..runtime.whole import make_whole
 
 LESS_OR_EQUAL = 0
 SUM = 1
@@ -55,7 +56,7 @@ def prepare(
     ):
         raise ValueError("its trees are malformed")
     width = int(features.max()) + 1
-    if max(width * SPAN, RECORD * (leaves + count)) >= 2**32:
+    if max(width * ROW, RECORD * (leaves + count)) >= 2**32:
         raise ValueError("its trees are too large")
 
     nodes = np.zeros((leaves + count, RECORD), np.uint32)
@@ -65,23 +66,23 @@ def prepare(
     splits, hits = (np.pad(each.astype(np.float32), (leaves, 0)) for each in (nodes_splits, hits))
     shortcuts = find_shortcuts(leaves + roots, nodes[:, :2], nodes[:, FEATURE], splits, hits)
     shortcuts.places[:] *= RECORD
-    nodes[:, :SPLIT] *= np.array([RECORD, RECORD, SPAN], np.uint32)
+    nodes[:, :SPLIT] *= np.array([RECORD, RECORD, ROW], np.uint32)
     make_whole(splits, nodes[:, SPLIT])
     trees = Trees(nodes.ravel(), targets.astype(np.uint32), leaf_weights.astype(np.float32))
 
     def vote(values: Float32, divisor: Float32 = ONE) -> Float32:
-        """On `values / divisor`. A spectrum whose divisor is NaN is skipped, with no votes."""
+        """On `values / divisor`."""
         if values.ndim != 2 or len(values) < width:
             raise ValueError("its trees ask for features that it does not have")
         values = np.ascontiguousarray(values, np.float32)
         divisors = np.broadcast_to(divisor, (1, values.shape[1]))[0].astype(np.float32)
-        wanted = np.flatnonzero(~np.isnan(divisors)).astype(np.uint32)
-        votes = np.zeros((n_targets, values.shape[1]), np.float32)
-        whole, coarse = (aligned_empty((width, SPAN), kind) for kind in (np.uint32, np.uint8))
-        for first in range(0, len(wanted), SPAN):
-            spectra = wanted[first : first + SPAN]
-            take_features(values, divisors[spectra], spectra, shortcuts, whole, coarse)
-            votes[:, spectra] = walk(trees, shortcuts, whole, coarse, n_targets, len(spectra))
+        votes = np.empty((n_targets, len(divisors)), np.float32)
+        whole, coarse = (aligned_empty((width, ROW), kind) for kind in (np.uint32, np.uint8))
+        for first in range(0, len(divisors), SPAN):
+            part = divisors[first : first + SPAN]
+            take_features(values, part, first, shortcuts, whole, coarse)
+            found = walk(trees, shortcuts, whole.ravel(), coarse.ravel(), n_targets, len(part))
+            votes[:, first : first + SPAN] = found
         return votes
 
     return vote

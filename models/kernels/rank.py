@@ -1,4 +1,8 @@
-"""Ranks within each spectrum, by NumPy's sort, which is many times quicker than TopK."""
+"""Ranks within each spectrum, by NumPy's sort, which is many times quicker than TopK.
+
+A key is a value's leading bits and then its point, in 32 bits, as those sort twice as fast as 64.
+The few values whose leading bits are the same are put in order afterwards.
+"""
 
 from collections.abc import Callable
 
@@ -7,33 +11,48 @@ from numba import njit
 
 from ...spectra.arrays import Array, Float32
 from ..runtime.layouts import in_rows
-from ..runtime.trees import as_whole
+from ..runtime.whole import make_whole
+
+MOST_MOVES = 8  # for each point; past that, a spectrum is sorted anew
 
 
 def prepare() -> Callable[[Float32], Float32]:
     def ranks(values: Float32) -> Float32:
         spectra = in_rows(values.T)
-        keys = _keys(spectra)
+        point_bits = np.uint32(2 ** len(values).bit_length() - 1)
+        whole = np.empty(spectra.shape, np.uint32)
+        make_whole(spectra.ravel(), whole.ravel())
+        keys = _keys(whole, point_bits)
         keys.sort()
-        _number(keys, spectra)
+        crowded = _number(keys, whole, point_bits, spectra)
+        spectra[crowded] = whole[crowded].argsort(kind="stable").argsort() + 1
         return in_rows(spectra.T)
 
     return ranks
 
 
 @njit(cache=True, nogil=True)
-def _keys(spectra: Array) -> Array:
-    """The value, and then its point, so that ties go in the order of the axis."""
-    keys = np.empty(spectra.shape, np.uint64)
-    for row in range(len(spectra)):
-        for point in range(spectra.shape[1]):
-            value = np.uint64(as_whole(spectra[row, point]))
-            keys[row, point] = value << np.uint64(32) | np.uint64(point)
+def _keys(whole: Array, point_bits: np.uint32) -> Array:
+    keys = np.empty_like(whole)
+    for row in range(len(whole)):
+        for point in range(whole.shape[1]):
+            keys[row, point] = whole[row, point] & ~point_bits | np.uint32(point)
     return keys
 
 
 @njit(cache=True, nogil=True)
-def _number(keys: Array, ranks: Array) -> None:
+def _number(keys: Array, whole: Array, point_bits: np.uint32, ranks: Array) -> Array:
+    """Ties go in the order of the axis. Returns which spectra it gave up on."""
+    crowded = np.zeros(len(keys), np.bool_)
     for row in range(len(keys)):
-        for place in range(keys.shape[1]):
-            ranks[row, np.uint32(keys[row, place])] = place + 1
+        order, values, moves = keys[row], whole[row], MOST_MOVES * keys.shape[1]
+        for place in range(1, len(order)):
+            key = order[place]
+            value = values[key & point_bits]
+            while place and values[order[place - 1] & point_bits] > value and moves:
+                order[place], order[place - 1] = order[place - 1], key
+                place, moves = place - 1, moves - 1
+        for place in range(len(order)):
+            ranks[row, order[place] & point_bits] = place + 1
+        crowded[row] = not moves
+    return crowded

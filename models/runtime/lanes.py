@@ -14,13 +14,18 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import config
 from numba.core.cgutils import get_or_insert_function
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
 from ...spectra.arrays import Array
 
-BYTES, CACHE_LINE = 256, 64
-LANES = BYTES // 4  # of float32; float64 has half as many
+# Numba files its cache under these features, so a kernel is never loaded with another width.
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # type: ignore[attr-defined, no-untyped-call]
+BYTES = 256 if "+avx512f" in _FEATURES else 128  # four registers; more would be spilled
+CACHE_LINE = 64
+LANES = BYTES // 4  # of float32
 SQUARE = 16
 Lanes = Any
 _INDEX = ir.IntType(32)
@@ -139,6 +144,29 @@ def select(call: _Call) -> Any:
     return call.builder.select(flags, call.lanes(1, call.result), call.lanes(2, call.result))
 
 
+@_operation(lambda _, value, number, chosen: chosen)
+def where_equal(call: _Call) -> Any:
+    """`chosen` in the lanes that hold this whole number, and 0 in the others."""
+    same = call.builder.icmp_unsigned("==", call.values[0], call.lanes(1, call.result))
+    return call.builder.select(same, call.values[2], call.values[2].type(None))
+
+
+@_operation(lambda _, value, floor, most: value)
+def excess(call: _Call) -> Any:
+    """How far unsigned numbers are above `floor`, from 0 up to `most`."""
+    value, floor, most = (call.lanes(position, call.result) for position in range(3))
+    choose, compare = call.builder.select, call.builder.icmp_unsigned
+    above = choose(compare(">", value, floor), call.builder.sub(value, floor), value.type(None))
+    return choose(compare("<", above, most), above, most)
+
+
+@_operation(lambda _, value: value)
+def low_bits_as_exponent(call: _Call) -> Any:
+    """Of float32 values."""
+    bits = call.builder.bitcast(call.values[0], ir.VectorType(_INDEX, LANES))
+    return call.builder.bitcast(call.builder.shl(bits, _indices([23] * LANES)), call.values[0].type)
+
+
 @_operation(lambda _, source, start, stride, target, place, target_stride: types.none)
 def transpose_square(call: _Call) -> Any:
     """Copies SQUARE × SQUARE float32 values, with rows as columns."""
@@ -163,12 +191,14 @@ def _define_operator(python: Callable[..., Any], instruction: str) -> None:
     @_operation(lambda _, a, b: _first_lanes(a, b))
     def apply(call: _Call) -> Any:
         a, b = call.lanes(0, call.result), call.lanes(1, call.result)
-        return getattr(call.builder, instruction)(a, b, flags=["contract"])
+        if isinstance(call.result.dtype, types.Integer):
+            return getattr(call.builder, instruction)(a, b)
+        return getattr(call.builder, f"f{instruction}")(a, b, flags=["contract"])
 
     overload(python)(lambda a, b: (lambda a, b: apply(a, b)) if _first_lanes(a, b) else None)
 
 
-_define_operator(operator.add, "fadd")
-_define_operator(operator.sub, "fsub")
-_define_operator(operator.mul, "fmul")
-_define_operator(operator.truediv, "fdiv")
+_define_operator(operator.add, "add")
+_define_operator(operator.sub, "sub")
+_define_operator(operator.mul, "mul")
+_define_operator(operator.truediv, "div")

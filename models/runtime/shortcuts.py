@@ -10,17 +10,21 @@ import numpy as np
 from numba import njit
 
 from ...spectra.arrays import Array, Float32
-from .lanes import LANES, prefetch
+from .lanes import BYTES, LANES, excess, filled, load, prefetch, store, where_equal
 
-BUSIEST = 127  # with their children, they can be numbered in a byte
-SPAN = 7 * LANES  # spectra whose features stay in the cache while the trees go by
+BUSIEST = 85  # with the three stops after each, they can be numbered in a byte
+SPAN = 512  # spectra whose features stay in the cache while the trees go by
+ROW = SPAN + LANES  # so that a spectrum's features do not fall on the same places in the cache
 
 
 class Shortcuts(NamedTuple):
-    """A tree's root is its stop 0, and its nth busy node leads to stops 2n + 1 and 2n + 2."""
+    """A tree's root is its stop 0. From its nth busy node, a spectrum goes to stop 3n + 1 if it is
+    below the split, to 3n + 3 if above, and else to 3n + 2, which is the same node again.
+    """
 
     counts: Array  # of each tree's busy nodes
-    nodes: Array  # (trees, BUSIEST, 3): the stop, the feature and the coarse split
+    nodes: Array  # (trees, BUSIEST, 3): the stop, the highest byte below the split, and the jump
+    rows: Array  # where each one's feature starts
     places: Array  # (trees, stops), among all nodes
     lows: Array  # for each feature
     gains: Array
@@ -32,15 +36,17 @@ def find_shortcuts(
     """A leaf is a node with no hits."""
     counts = np.zeros(len(roots), np.int64)
     stops = np.zeros((len(roots), BUSIEST), np.uint32)
-    places = np.zeros((len(roots), 2 * BUSIEST + 1), np.uint32)
+    places = np.zeros((len(roots), 3 * BUSIEST + 1), np.uint32)
     for tree, root in enumerate(roots.tolist()):
         reached, waiting, taken = [root], [(0.0, 0)], list[int]()
         while waiting and len(taken) < BUSIEST:
             taken.append(heappop(waiting)[1])
-            for child in children[reached[taken[-1]]].tolist():
+            node = reached[taken[-1]]
+            below, above = children[node].tolist()
+            for stop, child in (len(reached), below), (len(reached) + 2, above):
                 if (rate := hits.item(child)) > 0:
-                    heappush(waiting, (-rate, len(reached)))
-                reached.append(child)
+                    heappush(waiting, (-rate, stop))
+            reached += below, node, above
         counts[tree] = len(taken)
         stops[tree, : len(taken)], places[tree, : len(reached)] = taken, reached
 
@@ -51,9 +57,8 @@ def find_shortcuts(
     np.maximum.at(highs, feature, split)
     gains = (253 / np.maximum(highs.astype(float) - lows, 1e-30)).astype(np.float32)
     coarse = _coarse_splits(split, lows[feature], gains[feature])
-    return Shortcuts(
-        counts, np.dstack([stops, feature, coarse]).astype(np.uint32), places, lows, gains
-    )
+    nodes = np.dstack([stops, coarse - 1, 3 * np.arange(BUSIEST) + 1 - stops]).astype(np.uint8)
+    return Shortcuts(counts, nodes, feature * np.uint32(ROW), places, lows, gains)
 
 
 @njit(cache=True, inline="always")
@@ -75,19 +80,14 @@ def _coarse_splits(splits: Array, lows: Array, gains: Array) -> Array:
 def take_shortcuts(
     shortcuts: Shortcuts, tree: int, coarse: Array, count: int, stops: Array, next_read: Array
 ) -> None:
-    """Every number is cast to a byte, so that the inner loop is done on 64 spectra at once.
-
-    Meanwhile, `next_read` is brought into the cache.
-    """
-    stops[:] = 0
-    nodes, lanes = shortcuts.nodes[tree], -(-count // LANES) * LANES
-    for number in range(shortcuts.counts[tree]):
-        here, split = np.uint8(nodes[number, 0]), np.uint8(nodes[number, 2])
-        row, first_child = coarse[nodes[number, 1]], np.uint8(2 * number + 1)
-        if number * LANES < len(next_read):
-            prefetch(next_read, number * LANES)
-        for spectrum in range(lanes):
-            stop, value = stops[spectrum], row[spectrum]
-            is_above = min(np.uint8(max(value, split) - split), np.uint8(1))
-            child = np.uint8(first_child + is_above)
-            stops[spectrum] = max(stop, child if (stop == here) & (value != split) else np.uint8(0))
+    """Meanwhile, `next_read` is brought into the cache."""
+    nodes, rows, asked = shortcuts.nodes[tree], shortcuts.rows[tree], 0
+    for lane in range(0, count, BYTES):
+        stop = filled(stops, 0)
+        for number in range(shortcuts.counts[tree]):
+            if asked < len(next_read):
+                prefetch(next_read, asked)
+                asked += LANES
+            way = excess(load(coarse, rows[number] + lane), nodes[number, 1], 2)
+            stop = stop + where_equal(stop, nodes[number, 0], way + nodes[number, 2])
+        store(stops, lane, stop)

@@ -10,7 +10,7 @@ from .lanes import LANES, aligned_empty, filled, load, prefetch, store
 from .layouts import flat, has_plain_rows, in_rows
 
 HELD = 6  # bands in registers at a time
-SPAN = 17 * LANES  # spectra whose sums stay in the cache while the bands go by
+SPAN = 1088  # spectra whose sums stay in the cache while the bands go by
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,8 @@ def _multiply(
         for held, end in enumerate(ends):
             at, coming = starts[held], starts[(held + 1) % len(ends)]
             ahead = SPAN if held + 1 == len(ends) else 0
+            # With few terms the processor's own prefetching is quicker.
+            asking = np.uint64(begin + HELD if end - begin >= HELD else 0)
             for lane in range(first, min(first + SPAN, count), LANES):
                 a, b, c = (
                     load(values, at[0] + lane),
@@ -81,7 +83,7 @@ def _multiply(
                     load(values, at[5] + lane),
                 )
                 for term in range(np.uint64(begin), np.uint64(end)):
-                    if term < np.uint64(begin + HELD):  # one a turn, as all at once would stall
+                    if term < asking:  # one a turn, as all at once would stall
                         prefetch(values, coming[term - np.uint64(begin)] + ahead + lane)
                     place, w = rows[term] * count + lane, weights[term]
                     total = filled(result, 0) if is_first[term] else load(result, place)

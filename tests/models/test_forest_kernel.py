@@ -57,12 +57,12 @@ def test_every_vote_is_that_of_onnxruntime(features, depth, hits):
         np.testing.assert_allclose(vote(part.T).T, stock_votes(node, part), atol=2e-6)
 
 
-def test_it_divides_as_onnxruntime_would_and_skips_spectra_with_no_divisor():
+def test_it_divides_as_onnxruntime_would():
     random = np.random.default_rng(0)
     values, node = noisy_forest(random, 7, None)
     vote = prepare(**{attribute.name: value_of(attribute) for attribute in node.attribute})
     divisors = random.choice(np.float32([-2, 0.3, 1, np.nan]), len(values))
-    votes, skipped = vote(values.T, divisors[None]).T, np.isnan(divisors)
-    expected = stock_votes(node, values[~skipped] / divisors[~skipped, None])
-    np.testing.assert_array_equal(votes[~skipped], expected)
-    assert not votes[skipped].any()
+    votes, sound = vote(values.T, divisors[None]).T, ~np.isnan(divisors)
+    expected = stock_votes(node, values[sound] / divisors[sound, None])
+    np.testing.assert_array_equal(votes[sound], expected)
+    assert (votes.sum(axis=1) == 5).all()
