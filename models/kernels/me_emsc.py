@@ -35,6 +35,11 @@ def prepare(
     count = alphas.size * gammas.size
     shapes_fit &= 0 < count <= MOST_SPHERES and count * reference.size <= MOST_CURVE_VALUES
     shapes_fit &= all(np.isfinite(x).all() for x in (wavenumbers, reference, weights))
+    shapes_fit = (
+        shapes_fit
+        and len(alphas) >= 3
+        and np.allclose(alphas, _on_parabola(alphas), rtol=1e-5, atol=0)
+    )
     if not (shapes_fit and components >= 1 and 1 <= iterations <= MOST_ITERATIONS):
         raise ValueError("its me-emsc step is malformed")
     spheres = Spheres(wavenumbers, reference, weights, alphas, gammas)
@@ -62,7 +67,7 @@ class Spheres:
     ) -> None:
         self.reference = reference.astype(np.float64)
         self._weights = weights
-        self._grid = alphas.astype(np.float64), gammas.astype(np.float64)
+        self._grid = _on_parabola(alphas), gammas.astype(np.float64)
         self._per_metre = 100 * wavenumbers.astype(np.float64)
         first, second, before_last, last = self._per_metre[[0, 1, -2, -1]]
         steps = np.arange(1, PADDING + 1)
@@ -99,6 +104,12 @@ class Spheres:
             raise ValueError("its me-emsc step has no finite curves")
         combinations, sizes, _ = np.linalg.svd(curves, full_matrices=False)
         return combinations, sizes
+
+
+def _on_parabola(alphas: Array) -> Float64:
+    """Each is the product of two numbers that are evenly spaced."""
+    powers = np.vander(np.linspace(-1, 1, len(alphas)), 3)
+    return np.asarray(powers @ (np.linalg.pinv(powers) @ alphas))
 
 
 def _hilbert_filter(points: int) -> Array:
@@ -164,22 +175,44 @@ def _fit(spectra: Float64, pure: Float64, mie: Float64) -> tuple[Float64, Float6
 def _extinction(
     real: Array, imaginary: Array, per_metre: Array, alphas: Array, gammas: Array, unit: Array
 ) -> Float64:
-    """Van de Hulst's 2 + 4 Re(exp(-z) / z + (exp(-z) - 1) / z²), for z = alpha (a + ib)."""
+    """Van de Hulst's 2 + 4 Re(exp(-z) / z + (exp(-z) - 1) / z²), for z = alpha (a + ib).
+
+    The alphas lie on a parabola, so each exp(-z) is the one before times a factor, and so is each
+    of those factors.
+    """
     count, points = real.shape
     curves = np.empty((count, len(gammas) * len(alphas), points))
-    a, b, inverse_a, inverse_b = np.empty((4, points))
+    wave_a, wave_b, step_a, step_b = (
+        np.empty(points),
+        np.empty(points),
+        np.empty(points),
+        np.empty(points),
+    )
+    bend_a, bend_b, inverse_a, inverse_b = (
+        np.empty(points),
+        np.empty(points),
+        np.empty(points),
+        np.empty(points),
+    )
+    least, step, bend = alphas[0], alphas[1] - alphas[0], alphas[2] - 2 * alphas[1] + alphas[0]
     for spectrum in range(count):
         along = unit[spectrum]
         for g, gamma in enumerate(gammas):
             for point in range(points):
-                a[point] = per_metre[point] * gamma * imaginary[spectrum, point]
-                b[point] = per_metre[point] * (1 + gamma * real[spectrum, point])
-                size = 1 / (a[point] ** 2 + b[point] ** 2)
-                inverse_a[point], inverse_b[point] = a[point] * size, -b[point] * size
+                a = per_metre[point] * gamma * imaginary[spectrum, point]
+                b = per_metre[point] * (1 + gamma * real[spectrum, point])
+                size = 1 / (a * a + b * b)
+                inverse_a[point], inverse_b[point] = a * size, -b * size
+                wave_a[point], wave_b[point] = _exp(-least * a, -least * b)
+                step_a[point], step_b[point] = _exp(-step * a, -step * b)
+                bend_a[point], bend_b[point] = _exp(-bend * a, -bend * b)
             for k, alpha in enumerate(alphas):
                 curve, overlap, small = curves[spectrum, g * len(alphas) + k], 0.0, 1 / alpha
                 for point in range(points):
-                    re, im = _exp(-alpha * a[point], -alpha * b[point])
+                    re, im, p, q = wave_a[point], wave_b[point], step_a[point], step_b[point]
+                    wave_a[point], wave_b[point] = re * p - im * q, re * q + im * p
+                    r, s = bend_a[point], bend_b[point]
+                    step_a[point], step_b[point] = p * r - q * s, p * s + q * r
                     u, v = inverse_a[point] * small, inverse_b[point] * small
                     value = 2 + 4 * (re * u - im * v + (re - 1) * (u * u - v * v) - 2 * im * u * v)
                     curve[point] = value
