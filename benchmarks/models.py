@@ -7,7 +7,7 @@ gets the layout that it is quickest on, and its answers are compared with ours.
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -239,12 +239,12 @@ def rows() -> Iterator[Row]:
     training = SLIDE.training_spectra(patients=20, each=700)
     labels = np.unique(training.meta["label"].to_numpy(str), return_inverse=True)[1]
     yield pca_lda(training, labels)
-    yield (trees := forest(training))
-    yield replace(
-        trees, work="The same, on tissue alone: bare pixels skip the trees", tile=tissue_tile
-    )
-    yield svm(training, labels)
-    yield from baselines(training)
+    # The other models leave bare pixels out, so each is timed without any too.
+    for make in forest, partial(svm, labels=labels):
+        yield (row := make(training))
+        yield replace(row, work="The same, on tissue alone", tile=tissue_tile)
+    for row in baselines(training):
+        yield replace(row, tile=tissue_tile)
 
 
 def figures() -> Iterator[Figure]:

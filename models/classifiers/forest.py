@@ -9,7 +9,6 @@ from onnx import numpy_helper
 from sklearn.ensemble import RandomForestClassifier
 
 from ...spectra.arrays import Array, Float64
-from ...spectra.status import Status
 from ..examples import Examples
 from ..graph.builder import Tensor
 from ..graph.signal import Signal
@@ -87,11 +86,6 @@ def _votes(features: Signal, forests: Sequence[Sequence[Any]], gain: float) -> T
     """For each class, a row for each forest."""
     flag_not_finite(features)
     attributes = _tree_ensemble([[each.tree_ for each in forest] for forest in forests], gain)
-    # Bare substrate gets no probabilities anyway, and NaN spares it the trees.
-    for finding in features.graph.findings:
-        if finding.status == Status.EMPTY:
-            present = finding.condition.op("Not").cast(np.float32)
-            features = features.divided_by(present / present)
     rows = features.values.op("Transpose", perm=[1, 0])
     return rows.op("TreeEnsemble", domain=ML_DOMAIN, **attributes).op("Transpose", perm=[1, 0])
 

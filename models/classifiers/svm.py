@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from itertools import combinations, pairwise, product
+from itertools import chain, combinations, pairwise, product
 from operator import add
 from typing import Literal
 
@@ -23,6 +23,7 @@ from .base import Classifier
 
 DEGREES = {"quadratic": 2, "cubic": 3}
 VECTORS_AT_ONCE = 128  # keeps the kernel matrix of a block of spectra in the cache
+FEW_FEATURES = 64  # with more, onnxruntime's products are quicker than our kernel
 LARGEST_LOG_ODDS = 40.0
 SEARCHED = (0.01, 0.1, 1.0, 3.0, 10.0, 50.0)  # for C and σ: the range of Siqueira (2017)
 
@@ -116,7 +117,7 @@ class SVM(Classifier):
         weights, offsets = _pair_weights(svc, self.pairs_)
         weights, offsets = weights * self.slopes_[:, None], offsets * self.slopes_ + self.offsets_
         scaling = Linear.diagonal(np.full(features.width, 1 / self.spread_))
-        scaled = features.map(scaling, -self.mean_ / self.spread_)
+        scaled = features.map(scaling, -self.mean_ / self.spread_).reusing_products()
         if self.kernel == "linear":
             return scaled.project(weights @ vectors, offsets).values
 
@@ -133,8 +134,10 @@ class SVM(Classifier):
         for label, (start, stop) in enumerate(pairwise([0, *svc.n_support_.cumsum()])):
             own = np.flatnonzero((self.pairs_ == label).any(axis=1))
             parts = np.array_split(np.arange(start, stop), (stop - start) // VECTORS_AT_ONCE + 1)
-            terms = [weights[own][:, part] @ self._kernel(rows[part] @ extended) for part in parts]
-            sums.append(reduce(add, terms))
+            factors = [(rows[part], weights[own][:, part]) for part in parts]
+            sums.append(reduce(add, (w @ self._kernel(r @ extended) for r, w in factors)))
+            if self.kernel == "rbf" and features.width <= FEW_FEATURES:
+                features.graph.offer_kernel(sums[-1], "gaussians", extended, *chain(*factors))
             pairs += own.tolist()
         total: Tensor = np.eye(len(weights))[:, pairs] @ features.graph.op("Concat", *sums, axis=0)
         return total.op("Add", offsets[:, None])

@@ -116,7 +116,7 @@ class Graph:
         self, op_type: str, *inputs: Tensor | Array | float, domain: str = "", **attributes: Any
     ) -> Tensor:
         """Adds a node, unless the same one is there already."""
-        names = [(x if isinstance(x, Tensor) else self._constant(x)).name for x in inputs]
+        names = self._names(inputs)
         node = helper.make_node(op_type, names, [], domain=domain, **attributes)
         key = node.SerializeToString()
         if key not in self._known:
@@ -132,16 +132,18 @@ class Graph:
         self._nodes += nodes
         self._constants += constants
 
+    def node_of(self, result: Tensor) -> NodeProto:
+        return next(node for node in self._nodes if node.output[0] == result.name)
+
     def second_output(self, first: Tensor) -> Tensor:
         """Of the node that makes `first`."""
-        node = next(node for node in self._nodes if node.output[0] == first.name)
-        node.output[1:] = [f"{first.name}_second"]
-        return Tensor(self, node.output[1])
+        name = f"{first.name}_second"
+        self.node_of(first).output[1:] = [name]
+        return Tensor(self, name)
 
-    def offer_kernel(self, result: Tensor, kernel: str, source: Tensor) -> None:
+    def offer_kernel(self, result: Tensor, kernel: str, *inputs: Tensor | Array) -> None:
         """Notes that our runtime can get `result` sooner. Others run the nodes that lead to it."""
-        node = next(node for node in self._nodes if node.output[0] == result.name)
-        node.doc_string = f"{DOMAIN} {kernel} {source.name}"
+        self.node_of(result).doc_string = " ".join([DOMAIN, kernel, *self._names(inputs)])
 
     def flag(self, condition: Tensor, status: Status, reason: str) -> None:
         """Of several findings with one status, the first flagged is reported."""
@@ -165,6 +167,9 @@ class Graph:
         needed = {name for node in nodes for name in node.input}
         constants = [constant for constant in self._constants if constant.name in needed]
         return helper.make_graph(nodes, "spectide", [spectra], declared, constants)
+
+    def _names(self, inputs: Iterable[Tensor | Array | float]) -> list[str]:
+        return [(x if isinstance(x, Tensor) else self._constant(x)).name for x in inputs]
 
     def _constant(self, value: Array | float) -> Tensor:
         array = np.asarray(value)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...spectra.status import Status
+from ..runtime.protos import EMPTY
 from .builder import Output, Tensor
 
 # An empty pixel fails other tests too, but that it is empty is what the user needs to know.
@@ -21,6 +22,8 @@ def verdict(
 
     # The highest code wins, so among findings of one status the first flagged comes last.
     findings = [f for status in PRECEDENCE for f in reversed(graph.findings) if f.status == status]
+    if findings[-1].status == Status.EMPTY:
+        graph.node_of(findings[-1].condition).name = EMPTY
     statuses = np.array([Status.OK, *(found.status for found in findings)], np.uint8)
     codes = [found.condition.cast(np.float32) * code for code, found in enumerate(findings, 1)]
     reason = graph.op("Max", *codes)

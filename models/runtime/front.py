@@ -96,11 +96,10 @@ def points_used(products: Sequence[Product]) -> Indices:
 class Front:
     """The products, with resampling from one data axis folded into their weights.
 
-    `resampling` has a row for each of `points_used`. `bands` is the part of the data to read.
+    `resampling` has a row for each of the points `used`. `bands` is the part of the data to read.
     """
 
-    def __init__(self, products: Sequence[Product], resampling: Resampling) -> None:
-        used = points_used(products)
+    def __init__(self, products: Sequence[Product], used: Indices, resampling: Resampling) -> None:
         self.bands = slice(int(resampling.columns.min()), int(resampling.columns.max()) + 1)
         self._places: dict[str, tuple[slice, tuple[int, ...]]] = {}
         self.height = 0

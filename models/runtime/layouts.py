@@ -3,8 +3,8 @@
 import numpy as np
 from numba import njit
 
-from ...spectra.arrays import Array, Float32
-from .lanes import SQUARE, aligned_empty, transpose_square
+from ...spectra.arrays import Array, Float32, Indices
+from .lanes import LANES, SQUARE, aligned_empty, load, store, transpose_square
 
 
 def has_plain_rows(values: Float32) -> bool:
@@ -27,6 +27,35 @@ def in_rows(values: Float32, width: int | None = None) -> Float32:
         copy[:, :cols] = values
     copy[:, cols:] = 0
     return copy
+
+
+def picked(values: Float32, rows: Indices) -> Float32:
+    """`values[rows]` for rising rows, in the layout that `values` has."""
+    planes = values.T
+    if planes.dtype != np.float32 or not has_plain_rows(planes):
+        return values[rows]
+    firsts = np.flatnonzero(np.diff(rows, prepend=-2) > 1)
+    copy = aligned_empty((len(planes), len(rows)), np.float32)
+    _copy_runs(
+        flat(planes), planes.strides[0] // 4, rows[firsts], np.append(firsts, len(rows)), copy
+    )
+    return copy.T
+
+
+@njit(cache=True, nogil=True)
+def _copy_runs(source: Array, stride: int, starts: Array, places: Array, target: Array) -> None:
+    """Whole lanes are copied where there is room, and the next run overwrites what is too much."""
+    flat_target, width = target.ravel(), target.shape[1]
+    for band in range(len(target)):
+        for run in range(len(starts)):
+            at, place = band * stride + starts[run], band * width + places[run]
+            length = places[run + 1] - places[run]
+            if at + length + LANES <= len(source) and place + length + LANES <= target.size:
+                for lane in range(0, length, LANES):
+                    store(flat_target, place + lane, load(source, at + lane))
+            else:
+                for lane in range(length):
+                    flat_target[place + lane] = source[at + lane]
 
 
 @njit(cache=True, nogil=True)

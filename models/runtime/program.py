@@ -1,58 +1,89 @@
-"""Runs a graph on blocks of spectra that fit the cache."""
+"""Runs a graph on blocks of spectra that fit the cache, leaving out those that are empty."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from ...spectra.arrays import Array, Float32
+from ...spectra.arrays import Array, Float32, Indices
 from ...spectra.axes import Resampling
 from ...spectra.cores import usable_cores
 from .front import Front, check_products, points_used, split_front
 from .lanes import LANES
+from .layouts import picked
 from .onnx_messages import GraphProto, dtype_of
-from .protos import ancestors
+from .protos import ANSWERS, EMPTY, ancestors
 from .stages import plan
 
 BLOCK_VALUES = 5 << 17  # in the widest tensor of a block
 BLOCK_SPECTRA = (64, 4160)
+NARROW = 32  # rows of a product that costs little
+# Sifting out the empty spectra takes a pass of its own, which pays only where there are many.
+FEWEST_TO_SIFT, LEAST_EMPTY_SHARE = 512, 0.2
+GOLDEN = (5**0.5 - 1) / 2  # whose multiples spread evenly over an image of any width
+
+Convert = Callable[[Float32], Float32]
+
+
+class Fronts(NamedTuple):
+    """For data on one axis. `bands` is the part of it to pass."""
+
+    bands: slice
+    whole: Front
+    empty: Callable[[], Front]
+
+
+class _Part:
+    """The nodes that some tensors need."""
+
+    def __init__(self, graph: GraphProto, outputs: Sequence[str]) -> None:
+        nodes = ancestors(list(graph.node), outputs)
+        constants = {constant.name: constant for constant in graph.initializer}
+        self.products, rest = split_front(nodes, constants)
+        check_products(self.products, graph.input[0].type.tensor_type.shape.dim[1].dim_value)
+        self._stages = plan(rest, constants, outputs)
+        matrices = [constants.get(node.input[0]) for node in rest if node.op_type == "MatMul"]
+        self._widest = max((m.dims[0] for m in matrices if m and m.dims), default=1)
+        self.is_light = len(self._stages) == 1 and self._widest <= NARROW
+
+    def block_size(self, front: Front) -> int:
+        """It does not depend on the number of threads, so neither do the answers."""
+        fitting = BLOCK_VALUES // max(front.height, self._widest)
+        # An odd number of lanes keeps a block's rows from falling on the same places in the cache.
+        return (int(np.clip(fitting, *BLOCK_SPECTRA)) // LANES | 1) * LANES
+
+    def __call__(self, front: Front, block: Float32, convert: Convert | None) -> dict[str, Array]:
+        tensors = front((convert(block) if convert else block).T)
+        for stage in self._stages:
+            tensors.update(zip(stage.outputs, stage.run(tensors), strict=True))
+        return tensors
 
 
 class Program:
     """The part of a graph that gives the named outputs."""
 
     def __init__(self, graph: GraphProto, outputs: Sequence[str], threads: int | None = None):
-        nodes = ancestors(list(graph.node), outputs)
-        constants = {constant.name: constant for constant in graph.initializer}
-        self._products, rest = split_front(nodes, constants)
-        check_products(self._products, graph.input[0].type.tensor_type.shape.dim[1].dim_value)
-        self._stages = plan(rest, constants, outputs)
+        self._graph, self._whole = graph, _Part(graph, outputs)
         self._threads = threads or usable_cores()
         self._outputs = {o.name: o.type.tensor_type for o in graph.output if o.name in outputs}
-        matrices = [constants.get(node.input[0]) for node in rest if node.op_type == "MatMul"]
-        self._widest = max((m.dims[0] for m in matrices if m and m.dims), default=1)
-        self.points = points_used(self._products)
+        self.points = points_used(self._whole.products)
 
-    def front(self, resampling: Resampling) -> Front:
-        return Front(self._products, resampling)
+    def front(self, resampling: Resampling) -> Fronts:
+        whole = Front(self._whole.products, self.points, resampling)
+        empty = cache(lambda: Front(self._empty.products, self.points, resampling))
+        return Fronts(whole.bands, whole, empty)
 
     def __call__(self, values: Float32) -> dict[str, Array]:
         """For (spectra, points) on the graph's own axis."""
         return self.run(self._own_front, values[:, self._own_front.bands])
 
-    @cached_property
-    def _own_front(self) -> Front:
-        return self.front(Resampling(self.points[:, None], np.ones((len(self.points), 1))))
-
     def run(
-        self,
-        front: Front,
-        values: Float32,
-        convert: Callable[[Float32], Float32] | None = None,
+        self, fronts: Fronts, values: Float32, convert: Convert | None = None
     ) -> dict[str, Array]:
-        """`values` is (spectra, front.bands) in either layout."""
+        """`values` is (spectra, fronts.bands) in either layout."""
         results = {
             name: np.empty(
                 (len(values), *(size.dim_value for size in declared.shape.dim[1:])),
@@ -60,30 +91,75 @@ class Program:
             )
             for name, declared in self._outputs.items()
         }
-        # Blocks do not depend on the number of threads, so neither do the answers.
-        fitting = BLOCK_VALUES // max(front.height, self._widest)
-        # An odd number of lanes keeps a block's rows from falling on the same places in the cache.
-        size = (int(np.clip(fitting, *BLOCK_SPECTRA)) // LANES | 1) * LANES
-
-        def run_block(start: int) -> None:
-            block = values[start : start + size]
-            tensors = front((convert(block) if convert else block).T)
-            for stage in self._stages:
-                tensors.update(zip(stage.outputs, stage.run(tensors), strict=True))
+        present = self._sifted(fronts, values, convert)
+        if present is not None:
             for name, result in results.items():
-                result[start : start + size] = tensors[name]
+                result[:] = self._blank[name]
 
-        starts = range(0, len(values), size)
+        def run_block(part: slice) -> None:
+            rows = part if present is None else present[part]
+            block = values[rows] if isinstance(rows, slice) else picked(values, rows)
+            tensors = self._whole(fronts.whole, block, convert)
+            for name, result in results.items():
+                result[rows] = tensors[name]
+
+        count = len(values if present is None else present)
+        self._in_blocks(run_block, count, self._whole.block_size(fronts.whole))
+        return results
+
+    @cached_property
+    def _own_front(self) -> Fronts:
+        return self.front(Resampling(self.points[:, None], np.ones((len(self.points), 1))))
+
+    @cached_property
+    def _empty(self) -> _Part:
+        return _Part(self._graph, self._empty_names)
+
+    @cached_property
+    def _empty_names(self) -> list[str]:
+        """There is none for outputs in which empty spectra differ, such as features."""
+        named = [node.output[0] for node in self._graph.node if node.name == EMPTY]
+        return named if self._outputs.keys() <= set(ANSWERS) else []
+
+    @cached_property
+    def _blank(self) -> dict[str, Array]:
+        return self(np.zeros((1, self.points[-1] + 1), np.float32))
+
+    def _sifted(self, fronts: Fronts, values: Float32, convert: Convert | None) -> Indices | None:
+        """The spectra that are not empty, if a sample shows that it pays to know them."""
+        if len(values) < FEWEST_TO_SIFT or self._whole.is_light or not self._empty_names:
+            return None
+
+        def are_empty(block: Float32) -> Array:
+            return self._empty(fronts.empty(), block, convert)[self._empty_names[0]].ravel()
+
+        places = np.arange(1, 17 + len(values) // 32768) * GOLDEN % 1 * len(values)
+        if are_empty(values[places.astype(int)]).mean() < LEAST_EMPTY_SHARE:
+            return None
+        empty = np.empty(len(values), bool)
+
+        def run_block(part: slice) -> None:
+            empty[part] = are_empty(values[part])
+
+        self._in_blocks(run_block, len(values), self._empty.block_size(fronts.empty()))
+        return np.flatnonzero(~empty)
+
+    def _in_blocks(self, work: Callable[[slice], None], count: int, size: int) -> None:
+        parts = [slice(start, start + size) for start in range(0, count, size)]
         with _blas().limit(limits=1, user_api="blas"):
-            if self._threads == 1 or len(starts) <= 1:
-                for start in starts:
-                    run_block(start)
+            if self._threads == 1 or len(parts) <= 1:
+                for part in parts:
+                    work(part)
             else:
                 with ThreadPoolExecutor(self._threads) as pool:
-                    list(pool.map(run_block, starts))
-        return results
+                    list(pool.map(work, parts))
 
 
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+# Once it has freed so much at a time, glibc keeps what a block frees for the next. Otherwise it may
+# return it to the system, and faulting it in again takes a quarter of a forest's time.
+np.empty(16 << 20, np.uint8)

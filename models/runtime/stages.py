@@ -79,8 +79,8 @@ def _rewired_for_kernels(
                 output=node.output,
             )
         elif node.doc_string.startswith(f"{DOMAIN} "):
-            _, kernel, source = node.doc_string.split()
-            node = NodeProto(op_type=kernel, domain=DOMAIN, input=[source], output=node.output)
+            _, kernel, *inputs = node.doc_string.split()
+            node = NodeProto(op_type=kernel, domain=DOMAIN, input=inputs, output=node.output)
         rewired.append(node)
     return rewired
 
