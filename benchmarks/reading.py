@@ -40,6 +40,11 @@ def _frame(method: str) -> Callable[..., object]:
     )(path, index=False)
 
 
+def _named_columns(path: Path, axis: Any, values: Any) -> None:
+    header = "Wavenumber (cm-1),Absorbance"
+    np.savetxt(path, np.c_[axis, values.T], "%.5f", ",", header=header, comments="")
+
+
 def _envi(path: Path, axis: Any, values: Any) -> None:
     writers.envi(path, axis, values.reshape(-1, 64, len(axis)))
 
@@ -91,6 +96,7 @@ CASES = [
     Case("table.csv", _saved(writers.table), 500, 450, "pandas", lambda m, p: m.read_csv(p)),
     Case("columns.dpt", lambda p, x, y: np.savetxt(p, np.c_[x, y.T], "%.5f", "\t"), 1, 3600,
          "pandas", lambda m, p: m.read_csv(p, sep="\t", header=None)),
+    Case("columns.csv", _named_columns, 1, 3600, "pandas", lambda m, p: m.read_csv(p)),
     Case("table.xlsx", _frame("to_excel"), 50, 450, "pandas",
          lambda m, p: m.read_excel(p, engine="calamine")),
     Case("table.parquet", _frame("to_parquet"), 500, 450, "pandas", lambda m, p: m.read_parquet(p)),
@@ -118,7 +124,7 @@ def _compare(path: Path, peer: str, read_with_peer: Callable[[Any, Path], object
     try:
         with redirect_stdout(None), redirect_stderr(io.StringIO()):  # the libraries' remarks
             count, points = works[0]().shape
-            ours, theirs = best_times(*works, rounds=9)
+            ours, theirs = best_times(*works, rounds=15)
     except Exception as error:
         print_row(path.name, f"not timed: {type(error).__name__}")
         return

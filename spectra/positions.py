@@ -22,7 +22,7 @@ def placed(
         grid = int(row.max()) + 1, int(col.max()) + 1
         apart = len(np.unique(row * grid[1] + col)) == len(row)
         if apart and 1 < grid[0] * grid[1] <= SPARSEST * len(row):
-            square = in_um and np.isclose(width, height, rtol=0.01)
+            square = in_um and abs(width - height) <= 0.01 * height
             return {
                 "meta": meta | {"row": row, "col": col},
                 "grid": grid,
@@ -42,13 +42,13 @@ def _steps(positions: Float64) -> Iterator[tuple[Indices, float]]:
     if len(distinct) == 1:
         yield np.zeros(len(positions), np.intp), 0.0
         return
-    gaps = np.diff(distinct)
+    gaps = distinct[1:] - distinct[:-1]
     for jitter in gaps.max() * OFF_GRID, 0:
-        lines = distinct[np.r_[True, gaps > jitter]]
-        spacings = np.diff(lines)
+        lines = distinct[np.append(True, gaps > jitter)]
+        spacings = lines[1:] - lines[:-1]
         if spacings.sum() > spacings.min() * SPARSEST * len(positions):
             continue
         step = spacings.sum() / np.rint(spacings / spacings.min()).sum()
         steps = (positions - lines[0]) / step
-        if np.abs(steps - np.rint(steps)).max() <= OFF_GRID:
-            yield np.rint(steps).astype(np.intp), float(step)
+        if np.abs(steps - (whole := np.rint(steps))).max() <= OFF_GRID:
+            yield whole.astype(np.intp), float(step)

@@ -138,7 +138,10 @@ def to_number(cell: str) -> float:
 
 def read_sheet(path: Path) -> Sheet:
     """CSV, TSV or other delimited text, or the first worksheet that holds a table."""
-    content = _content(path)
+    return sheet_from(path, sheet_content(path))
+
+
+def sheet_from(path: Path, content: bytes) -> Sheet:
     if not content.startswith(WORKBOOK_SIGNATURES):
         return _delimited(path, content)
     filled = [sheet for sheet in _worksheets(path, content) if sheet.height]
@@ -153,13 +156,13 @@ def read_sheet(path: Path) -> Sheet:
 
 def read_sheets(path: Path) -> dict[str, Sheet]:
     """Each visible worksheet that holds anything, by name. Delimited text has the name ""."""
-    content = _content(path)
+    content = sheet_content(path)
     if not content.startswith(WORKBOOK_SIGNATURES):
         return {"": _delimited(path, content)}
     return {s.name: _as_sheet(path, s) for s in _worksheets(path, content) if s.height}
 
 
-def _content(path: Path) -> bytes:
+def sheet_content(path: Path) -> bytes:
     try:
         if path.stat().st_size > LARGEST_SHEET:
             raise SpectideError(f"{path} is over 4 GiB. Split it, or save it as Parquet.")
@@ -181,9 +184,7 @@ def _delimited(path: Path, content: bytes) -> Sheet:
     if stated := re.fullmatch(r'"?sep=(.)"?', lines[0], re.IGNORECASE):
         separator, lines[0] = stated[1], ""
     else:
-        filled = [line for line in lines if line.strip(SEPARATORS)]
-        sample = filled[:: len(filled) // _SAMPLE_LINES + 1]
-        separator = max(SEPARATORS, key=lambda candidate: _fit(sample, candidate))
+        separator = _separator(lines)
     if separator == " ":
         lines = [line.strip() for line in lines]
 
@@ -195,6 +196,21 @@ def _delimited(path: Path, content: bytes) -> Sheet:
     encoding = str(decoded.original_encoding)
     notes = () if "utf" in encoding else (f"The text is not Unicode, and was read as {encoding}.",)
     return Sheet(path, cells, lines, separator, notes)
+
+
+def _separator(lines: list[str]) -> str:
+    sample = _filled(lines[:: len(lines) // _SAMPLE_LINES + 1])
+    if len(sample) < _SAMPLE_LINES // 3:  # Excel may have saved thousands of empty rows
+        sample = _filled(lines)
+        sample = sample[:: len(sample) // _SAMPLE_LINES + 1]
+    usual = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in sample) >= len(sample)]
+    if len(usual) == 1 and usual != [" "]:
+        return usual[0]
+    return max(SEPARATORS, key=lambda candidate: _fit(sample, candidate))
+
+
+def _filled(lines: list[str]) -> list[str]:
+    return [line for line in lines if line.strip(SEPARATORS)]
 
 
 def _fit(lines: list[str], separator: str) -> float:

@@ -1,9 +1,10 @@
 """What the numbers in a file mean: the unit of the axis and the kind of the values."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, get_args
+from statistics import median
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,11 +13,13 @@ from .arrays import Float32, Float64
 from .errors import SpectideError
 from .spectra import WAVENUMBER, Kind, Spectra
 
+Name = TypeVar("Name")
 MICROMETRE = "um"
 POINT = "point"
 UNITS = (WAVENUMBER, MICROMETRE, "nm", "ppm", "Hz", POINT)
 HIGHEST_ABSORBANCE = 10  # vendors clip at 5 or 6, and a standard normal variate stays below it too
 
+_TENTHS = np.array([[0], [1], [5], [9], [10]])
 _UNIT_WORDS = {
     WAVENUMBER: r"cm\W{0,3}1|cm⁻¹|1/cm|wave ?numbers?|raman.?shift|wellenzahl|\bwn\b",
     MICROMETRE: r"\b[uµμ]m\b|microns?\b|micromet",
@@ -46,15 +49,17 @@ class Given:
 
 
 def unit_named(text: str) -> str | None:
-    return next((u for u, words in _UNIT_WORDS.items() if _mentions(text, words)), None)
+    return _first_mentioned(text, _UNIT_WORDS)
 
 
 def kind_named(text: str) -> Kind | None:
-    return next((k for k, words in _KIND_WORDS.items() if _mentions(text, words)), None)
+    return _first_mentioned(text, _KIND_WORDS)
 
 
-def _mentions(text: str, words: str) -> bool:
-    return re.search(words, text.replace("_", " ").strip(), re.IGNORECASE) is not None
+def _first_mentioned(text: str, words: Mapping[Name, str]) -> Name | None:
+    if not (text := text.replace("_", " ").strip()):
+        return None
+    return next((name for name in words if re.search(words[name], text, re.IGNORECASE)), None)
 
 
 def interpret(
@@ -81,7 +86,7 @@ def interpret(
         raise SpectideError("It holds no spectrum with a usable axis. Export it again.")
     unit = unit or given.unit
     if unit is None:
-        unit = _likely_unit(np.sort(points))
+        unit = _likely_unit(points)
         taken = f"taken as {unit}" if unit else "set it with --unit (unit= in Python)"
         notes.append(f"The file states no unit for its axis; {taken}.")
     if unit == MICROMETRE:
@@ -113,38 +118,43 @@ def interpret(
 
 
 def _likely_unit(axis: Float64) -> str:
-    if 0 <= axis[0] <= 1 and (axis % 1 == 0).all() and np.median(np.diff(axis)) == 1:
+    lowest = axis.min()
+    if 0 <= lowest <= 1 and (axis % 1 == 0).all() and np.median(np.diff(np.sort(axis))) == 1:
         return POINT
-    if axis[-1] > 250:
+    if axis.max() > 250:
         return WAVENUMBER
     # Chemical shifts start near zero. From 0.7 on, the axis may as well be in micrometres.
-    return "ppm" if axis[0] < 0.7 else ""
+    return "ppm" if lowest < 0.7 else ""
 
 
 def _likely_kind(values: Float32, axis: Float64, unit: str) -> tuple[Kind, bool | None, str]:
     """Judged on each spectrum's own level and shape, so that part of a table gets the same."""
     if unit in ("ppm", "Hz", POINT) or axis.min() < 0:
         return "intensity", None, "as the axis is not an infrared one"
-    rows = values[:: len(values) // 64 + 1].astype(np.float64)
-    finite = np.where(np.isfinite(rows), rows, np.nan)
-    ordered = np.sort(finite[(np.abs(finite) > 0).any(axis=1)])
-    if not len(ordered):
+    rows = values[:: len(values) // 64 + 1]
+    finite = np.isfinite(rows)
+    telling = (finite & (rows != 0)).any(axis=1)
+    if not telling.any():
         return "absorbance", None, "as nothing in it says otherwise"
-    ranks = np.outer(np.isfinite(ordered).sum(axis=1) - 1, [0, 1, 5, 9, 10]) // 10
-    lowest, low, middle, high, highest = np.take_along_axis(ordered, ranks, axis=1).T
+    ordered = np.sort(np.where(finite, rows, np.inf)[telling])
+    ranks = (finite.sum(axis=1)[telling] - 1) * _TENTHS // 10
+    lowest, low, middle, high, highest = ordered[np.arange(len(ordered)), ranks].astype(np.float64)
     bands_point_down = (middle - lowest > highest - middle) & (low > 0)
-    if np.median(high) > HIGHEST_ABSORBANCE or np.median(highest) > 5 * HIGHEST_ABSORBANCE:
+    if (
+        median(high.tolist()) > HIGHEST_ABSORBANCE
+        or median(highest.tolist()) > 5 * HIGHEST_ABSORBANCE
+    ):
         clear = (low > 90) & (highest < 110)
         if unit and np.mean((bands_point_down & (high > 40) & (high < 110)) | clear) > 0.5:
             return "transmittance", True, "in percent, as its bands point down from up to 100"
         return "intensity", None, "as its values are too high for absorbance"
-    below_one = np.mean((low > 0) & (middle > 0.5) & (high < 1.05)) > 0.9
+    below_one = ((low > 0) & (middle > 0.5) & (high < 1.05)).sum() > 0.9 * len(low)
     if below_one and unit == WAVENUMBER and _clearest_where_nothing_absorbs(rows, axis):
         return "transmittance", False, "as its bands point down from up to 1"
     return "absorbance", None, "as its values allow"
 
 
-def _clearest_where_nothing_absorbs(rows: Float64, axis: Float64) -> bool:
+def _clearest_where_nothing_absorbs(rows: Float32, axis: Float64) -> bool:
     """Whether the silent region lies above both the fingerprint and the stretching region."""
     regions = [(axis > a) & (axis < b) for a, b in ((1850, 2250), (900, 1750), (2800, 3500))]
     if not all(region.any() for region in regions):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
+from statistics import quantiles
 from unicodedata import normalize
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..units import unit_named
 from .refusals import NoSpectraError
 
 HEAD_ROWS, HEAD_CELLS = 400, 2000  # searched for the start of the table
+PLAIN_ROWS, PLAIN_NUMBERS = 8, 128  # so many in rows alike are the table, not a list of settings
 FEWEST_POINTS = 4  # of an unnamed axis; fewer numbers in order are chance
 STATEMENT = re.compile(r"#*\s*([xy])[ _-]?(?:units?|axis|label)\b(.*)", re.IGNORECASE)
 _POINT = re.compile(
@@ -38,15 +40,9 @@ class TableLayout:
 
 
 def find_layout(sheet: Sheet) -> TableLayout:
-    head: list[Row] = []
-    cells = 0
-    for row in islice(sheet.rows(), HEAD_ROWS):
-        head.append(row)
-        cells += len(row.cells)
-        if cells > HEAD_CELLS and sum(2 * len(r.cells) > len(row.cells) for r in head) > 4:
-            break
+    head, counts = _head(sheet)
     _refuse_thousands(head)
-    start = _first_row_of_numbers(head)
+    start = _first_row_of_numbers(head, counts)
     header = head[start - 1] if start and _heads(head[start - 1], head[start]) else None
     if header is not None and _has_points(header, head[start]):
         start, header = start - 1, None
@@ -95,10 +91,24 @@ def names_samples(column: str) -> bool:
     return _SAMPLES.search(column.lower().replace("_", " ")) is not None
 
 
-def _first_row_of_numbers(head: list[Row]) -> int:
+def _head(sheet: Sheet) -> tuple[list[Row], list[int]]:
+    """Enough rows to hold the start of the table, and how many numbers each has."""
+    head, counts, cells, alike = list[Row](), list[int](), 0, 0
+    for row in islice(sheet.rows(), HEAD_ROWS):
+        head.append(row)
+        counts.append(count_numbers(row.cells))
+        cells += len(row.cells)
+        if cells > HEAD_CELLS and sum(2 * len(r.cells) > len(row.cells) for r in head) > 4:
+            break
+        alike = alike + 1 if counts[-2:-1] == counts[-1:] and counts[-1] > 1 else 1
+        if alike >= max(PLAIN_ROWS, len(head) * 0.8) and alike * counts[-1] >= PLAIN_NUMBERS:
+            break
+    return head, counts
+
+
+def _first_row_of_numbers(head: list[Row], counts: list[int]) -> int:
     """Titles and settings above a table have fewer numbers in a row than the table has."""
-    counts = [count_numbers(row.cells) for row in head]
-    usual = max(2, np.percentile(counts, 75) / 2) if counts else 2
+    usual = max(2, quantiles(counts, method="inclusive")[2] / 2) if len(counts) > 1 else 2
     for index, count in enumerate(counts):
         if count >= usual and not _COMMENT.match(head[index].cell(0)):
             return index

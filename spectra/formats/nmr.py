@@ -12,9 +12,9 @@ from .refusals import NoSpectraError, damaged
 
 def read(path: Path, given: Given) -> Spectra:
     real = _processed(path.parent)
-    if not real.with_name("procs").is_file():
+    if not (described := real.with_name("procs")).is_file():
         raise damaged("the file procs, which holds its axis, is not beside it")
-    procs = dict(records(real.with_name("procs")))
+    procs = dict(records(described))
     if "END" not in procs:
         raise damaged("procs stops before ##END=")
     points = int(procs["$SI"])
@@ -32,7 +32,9 @@ def read(path: Path, given: Given) -> Spectra:
 
 
 def _processed(folder: Path) -> Path:
-    found = [*folder.glob("1r"), *sorted(folder.glob("pdata/*/1r"), key=_processing_order)]
+    if (folder / "1r").exists():
+        return folder / "1r"
+    found = sorted(folder.glob("pdata/*/1r"), key=_processing_order)
     if not found:
         raise NoSpectraError(
             "This NMR experiment has no processed one-dimensional spectrum (pdata/1/1r). "

@@ -1,15 +1,19 @@
 """The quick way through delimited text whose rows are whole and whose numbers are plain."""
 
 import csv
+import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Float64
+from ..cores import usable_cores
 
-NUMBERS_AT_ONCE = 200_000  # whose text stays in the cache
+NUMBERS_AT_ONCE = 120_000  # whose text stays in the cache
 ROW_END = -987654321987  # follows each row's numbers, as counting their separators is slow
 
 
@@ -17,49 +21,48 @@ def plain_rows(
     lines: list[str], separator: str, width: int, numeric: list[int], decimal: str
 ) -> tuple[Float64, dict[int, list[str]]] | None:
     """The `numeric` columns, and the others as text. None for any other kind of table."""
-    text: dict[int, list[str]] = {column: [] for column in sorted({*range(width)} - {*numeric})}
+    other = sorted({*range(width)} - {*numeric})
     numbers, step = np.empty((len(lines), len(numeric))), NUMBERS_AT_ONCE // len(numeric) + 1
+
+    def read_part(start: int) -> list[Sequence[str]]:
+        *texts, joined = _cut(lines[start : start + step], separator, numeric, other)
+        numbers[start : start + step] = _parsed(joined, separator, decimal, len(numeric))
+        return texts
+
+    starts = range(0, len(lines), step)
     try:
-        for start in range(0, len(lines), step):
-            *others, joined = _cut(lines[start : start + step], separator, numeric, list(text))
-            for cells, more in zip(text.values(), others, strict=True):
-                cells += map(str.strip, more)
-            numbers[start : start + step] = _parsed(joined, separator, decimal, len(numeric))
+        with ThreadPoolExecutor(usable_cores()) as pool:  # pandas lets go of the interpreter
+            parts = list((pool.map if len(starts) > 1 else map)(read_part, starts))
     except (ValueError, csv.Error):
         return None
-    return numbers, text
+    return numbers, {
+        column: list(map(str.strip, chain.from_iterable(part[place] for part in parts)))
+        for place, column in enumerate(other)
+    }
 
 
 def _cut(
     lines: list[str], separator: str, numeric: list[int], other: list[int]
 ) -> list[Sequence[str]]:
     """The `other` columns, and then each line's numbers, still as one text."""
-    numbers_come_last = separator != " " and (not other or other[-1] < numeric[0])
-
-    def carefully(line: str) -> list[str]:
-        quoted = line.rfind('"') + 1
-        if numbers_come_last and line.startswith(separator, quoted):
-            cells = _cells(line[:quoted], separator)
-            if len(cells) <= len(other):
-                return cells + line[quoted + 1 :].split(separator, len(other) - len(cells))
-        cells = _cells(line, separator)
-        if len(cells) != len(numeric) + len(other):
-            raise ValueError("a row of another width")
-        return [*(cells[c] for c in other), separator.join([cells[c] for c in numeric])]
-
-    if numbers_come_last and not other and '"' not in lines[0]:
-        return [lines]
-    rows = [
-        line.split(separator, len(other))
-        if numbers_come_last and '"' not in line
-        else carefully(line)
-        for line in lines
-    ]
-    return list(zip(*rows, strict=True))
+    if separator != " " and (not other or other[-1] < numeric[0]):
+        if not any('"' in line for line in lines):
+            return list(zip(*(line.split(separator, len(other)) for line in lines), strict=True))
+        mark = re.escape(separator)
+        texts = re.compile(rf'(?:(?:(?:"[^"]*+")++|[^"{mark}]*+){mark}){{{len(other)}}}')
+        starts = [found[0] for found in map(texts.match, lines) if found]
+        numbers = list(map(str.removeprefix, lines, starts))
+        if other and len(starts) == len(lines) and '"' not in "".join(numbers):
+            return [*list(zip(*_cells(starts, separator), strict=True))[:-1], numbers]
+    rows = _cells(lines, separator)
+    if len(rows) != len(lines) or set(map(len, rows)) != {len(numeric) + len(other)}:
+        raise ValueError("a row of another width")
+    numbers = [separator.join([row[column] for column in numeric]) for row in rows]
+    return [*([row[column] for row in rows] for column in other), numbers]
 
 
-def _cells(text: str, separator: str) -> list[str]:
-    return next(csv.reader([text], delimiter=separator, skipinitialspace=True, strict=True))
+def _cells(lines: list[str], separator: str) -> list[list[str]]:
+    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
 
 
 def _parsed(rows: Sequence[str], separator: str, decimal: str, width: int) -> Float64:

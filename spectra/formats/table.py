@@ -11,7 +11,16 @@ import pandas as pd
 from ..arrays import Array, Float64
 from ..errors import SpectideError
 from ..positions import placed
-from ..sheets import Row, Sheet, column_key, find_column, is_number, read_sheet, to_number
+from ..sheets import (
+    Row,
+    Sheet,
+    column_key,
+    find_column,
+    is_number,
+    sheet_content,
+    sheet_from,
+    to_number,
+)
 from ..spectra import Kind, Spectra
 from ..units import Given, interpret, kind_named, unit_named
 from ..wells import as_well
@@ -26,6 +35,7 @@ from .layout import (
     names_samples,
     no_spectra,
 )
+from .two_columns import two_columns
 
 LONGEST_SIDE = 2**16  # of a map, in pixels
 _SUMMARY = re.compile(r"(grand )?total|sum|mean|average", re.IGNORECASE)
@@ -45,7 +55,11 @@ class Table:
 
 
 def read(path: Path, given: Given) -> Spectra:
-    sheet = read_sheet(path)
+    content = sheet_content(path)
+    if plain := two_columns(content):
+        axis, values, names = plain
+        return as_spectra(from_named_columns(values[None], axis, names[0], names[1:]), given)
+    sheet = sheet_from(path, content)
     layout = find_layout(sheet)
     if layout.header is not None and layout.axis_is_header:
         table = _from_rows(sheet, layout.header, layout.rows)
