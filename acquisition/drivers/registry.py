@@ -72,9 +72,9 @@ def _make(role: str, protocol: Any, table: Table, *parts: object) -> Any:
 
 
 def _driver_class(role: str, name: object) -> Any:
-    installed = entry_points(group=f"spectide.{role}")
     if isinstance(name, str) and name in BUILT_IN[role]:
         return BUILT_IN[role][name]
+    installed = entry_points(group=f"spectide.{role}")
     if not isinstance(name, str) or name not in installed.names:
         known = ", ".join([*BUILT_IN[role], *sorted(installed.names)])
         problem = "is not set" if name is None else f"{name!r} is not known"

@@ -10,6 +10,7 @@ from .chemistry import spectrum_of
 
 OPTICAL_PATHS_UM = (2.4, 3.2, 4.2)  # a scatterer's diameter times its excess refractive index
 SATURATED = 8.0  # the absorbance that Agilent files hold where no light arrived
+VALUES_AT_ONCE = 1 << 15  # of noise, which then stays in the cache
 
 
 class Optics:
@@ -43,8 +44,10 @@ class Optics:
             dtype=np.float32,
         )
         values: Float32 = np.hstack([pure, self._artefacts]) @ weights
-        for band, level in zip(values, self._noise_levels, strict=True):
-            band += level * random.standard_normal(count, np.float32)
+        step = VALUES_AT_ONCE // max(count, 1) + 1
+        for first in range(0, len(values), step):
+            bands, levels = values[first : first + step], self._noise_levels[first : first + step]
+            bands += levels[:, None] * random.standard_normal(bands.shape, np.float32)
         return values
 
     @cached_property
