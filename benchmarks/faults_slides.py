@@ -30,7 +30,7 @@ def crash(event, arguments):
     if event == "open" and str(arguments[0]).endswith(".dmd"):
         if os.path.exists(os.path.join(os.path.dirname(__file__), os.path.basename(arguments[0]))):
             os.kill(os.getpid(), signal.SIGKILL)
-if sys.orig_argv[-1].endswith("workers.worker"):
+if sys.orig_argv[-1].endswith("workers.worker_start"):
     sys.addaudithook(crash)
 """
 

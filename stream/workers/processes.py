@@ -33,7 +33,7 @@ class WorkerProcess:
     def __init__(self, ticket: Ticket, name: bytes = b"") -> None:
         # A group of its own, so that Ctrl-C reaches only its parent.
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.worker"],
+            [sys.executable, "-P", "-m", f"{__package__}.worker_start"],
             stdin=subprocess.PIPE,
             bufsize=0,
             env=os.environ | dict.fromkeys(THREAD_SETTINGS, "1"),

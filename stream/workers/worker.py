@@ -112,7 +112,3 @@ def main() -> None:
             serve_here(ticket, name)
         else:
             serve_afar(ticket)
-
-
-if __name__ == "__main__":
-    main()
