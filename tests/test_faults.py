@@ -13,6 +13,8 @@ from benchmarks.faults_plates import PlateTrial, called_plates
 from benchmarks.faults_processes import BrokenPromiseError
 from benchmarks.faults_slides import RemoteTrial, SlideTrial, measured_slide
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def slide(tmp_path_factory):

@@ -37,8 +37,8 @@ def prepare(*parts: Float32) -> Callable[[Float32], Float32]:
         raise ValueError("its support vectors are malformed")
     # Most vectors count in few of their class's pairs, so those that are alike go together.
     order, spare = np.lexsort(weights == 0), -len(rows) % AT_ONCE
-    rows = np.pad(rows[order] / np.log(2), ((0, spare), (0, 0)), "edge").astype(np.float32)
-    weights = np.pad(weights[:, order], ((0, 0), (0, spare))).astype(np.float32)
+    rows = np.pad(rows[order] / np.log(2), ((0, spare), (0, 0)), "edge").astype(np.float32, "C")
+    weights = np.pad(weights[:, order], ((0, 0), (0, spare))).astype(np.float32, "C")
     in_use = np.asarray(weights.reshape(len(weights), -1, AT_ONCE).any(axis=2))
 
     def sums(features: Float32) -> Float32:

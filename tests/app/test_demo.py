@@ -26,6 +26,7 @@ def has_ended(process):
         return True
 
 
+@pytest.mark.long
 def test_a_killed_demo_leaves_no_process_and_resumes(tmp_path, cli):
     run, simulated = tmp_path / "run", tmp_path / "run-slide"
     arguments = ["demo", "slide", "--headless", "-o", str(run), "--workers", "1", *SMALL]

@@ -127,6 +127,7 @@ def check_outcome(page, reader):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda p: p.name)
+@pytest.mark.long
 def test_a_page_works_as_written(page, folder, stock):
     with ExitStack() as stack:
         shell = Terminal(folder, stack, stock)

@@ -9,6 +9,7 @@ from tests.models.data import stock, tissue
 QUICK = {"classifier": {"name": "auto", "budget": 6}}
 
 
+@pytest.mark.long
 def test_auto_freezes_a_fusion_and_gives_the_same_file_again():
     model, again = (spectide.train(tissue(144), QUICK, group="patient") for _ in range(2))
     assert model.digest == again.digest

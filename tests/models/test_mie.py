@@ -32,6 +32,7 @@ def test_the_published_outputs_are_reproduced(samples, row, components, iteratio
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.long
 def test_real_cells_match_biospectools_through_a_frozen_model(samples, tmp_path):
     from biospectools.preprocessing import MeEMSC
     from biospectools.preprocessing.criterions import MatlabStopCriterion

@@ -22,6 +22,7 @@ def data_for(name, count, seed):
 
 
 @pytest.mark.parametrize("name", [name for name in named_recipes() if "blood" not in name])
+@pytest.mark.long
 def test_it_trains_freezes_reloads_and_streams(name, tmp_path):
     recipe = load_recipe(name).with_budget(5) if name == "auto" else name
     trained = spectide.train(data_for(name, 120, 0), recipe, group="patient", validate=False)

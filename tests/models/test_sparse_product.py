@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -37,6 +38,7 @@ def test_every_layout_gives_numpys_product_to_the_same_bit(seed, count, bands):
         np.testing.assert_array_equal(product(layout(planes)), product(planes))
 
 
+@pytest.mark.long
 def test_a_model_loads_on_a_processor_without_wide_registers(tmp_path):
     """Loading replays the probes, here through kernels compiled for the plainest processor."""
     fitted(tissue(), ["airpls", "savgol", "normalise"], "forest").save(tmp_path / "model.onnx")

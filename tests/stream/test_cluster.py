@@ -18,6 +18,8 @@ from tests.live_runs import slide, small_model
 from tests.models.data import tissue
 from tests.stored.make import PATIENTS
 
+pytestmark = pytest.mark.long
+
 SCHEDULER = "Scheduler(host='127.0.0.1', port=0, dashboard=False, dashboard_address='127.0.0.1:0')"
 WORKER = "Worker(sys.argv[1], host='127.0.0.1', nthreads=1, dashboard_address='127.0.0.1:0')"
 SERVE = """

@@ -123,12 +123,14 @@ def test_kriging_agrees_with_the_textbook_equations():
     )
 
 
+@pytest.mark.long
 def test_a_third_of_a_new_section_gives_its_map(section):
     found = score(section)
     assert found.measured <= 1 / 3
     assert found.tissue_agreement >= 0.98
 
 
+@pytest.mark.long
 def test_a_model_with_timid_probabilities_still_saves_points(section):
     def timid(answer):
         floor = sum(answer.chances.values()) / 28
