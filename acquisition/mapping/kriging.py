@@ -34,7 +34,9 @@ def guess(
     or else -1. The lead is that of the donor's class over the best other, in standard deviations.
     With no donor within reach, the index is -1 and the lead is minus infinity.
     """
-    return _leads(pixels, measured, sure, evidence, *tables(coarse))
+    donors, leads = np.full(len(pixels), -1), np.full(len(pixels), -np.inf)
+    _leads(np.ascontiguousarray(pixels), measured, sure, evidence, *tables(coarse), donors, leads)
+    return donors, leads
 
 
 @cache
@@ -58,27 +60,33 @@ def _leads(
     evidence: Array,
     offsets: Indices,
     covariances: Float64,
-) -> tuple[Indices, Float64]:
+    donors: Indices,
+    leads: Float64,
+) -> None:
+    """In plain loops, here and below: Numba takes many seconds to compile array expressions."""
     rows, cols, classes = evidence.shape
-    donors, leads = np.full(len(pixels), -1), np.full(len(pixels), -np.inf)
     near, seen = np.empty((NEIGHBOURS, 2), np.intp), np.empty((classes, NEIGHBOURS))
-    for at, (row, col) in enumerate(pixels):
-        count, nearest = 0, np.full(classes, -1)
+    for at in range(len(pixels)):
+        count, nearest = 0, [-1] * classes
         for step in range(len(offsets)):
-            r, c = row + offsets[step, 0], col + offsets[step, 1]
+            r, c = pixels[at, 0] + offsets[step, 0], pixels[at, 1] + offsets[step, 1]
             if 0 <= r < rows and 0 <= c < cols and measured[r, c]:
-                near[count], seen[:, count] = offsets[step], evidence[r, c]
+                near[count, 0], near[count, 1] = offsets[step, 0], offsets[step, 1]
+                for n in range(classes):
+                    seen[n, count] = evidence[r, c, n]
                 if sure[r, c] >= 0 and nearest[sure[r, c]] < 0:
                     nearest[sure[r, c]] = r * cols + c
                 count += 1
                 if count == NEIGHBOURS:
                     break
-        if nearest.max() >= 0:
+        if max(nearest) >= 0:
             means, variance = krige(near[:count], seen, covariances)
-            best = np.where(nearest >= 0, means, -np.inf).argmax()
-            own, means[best] = means[best], 0
-            donors[at], leads[at] = nearest[best], (own - means.max()) / np.sqrt(variance)
-    return donors, leads
+            best, rival = -1, 0.0
+            for n in range(classes):
+                best = n if nearest[n] >= 0 and (best < 0 or means[n] > means[best]) else best
+            for n in range(classes):
+                rival = rival if n == best else max(rival, means[n])
+            donors[at], leads[at] = nearest[best], (means[best] - rival) / np.sqrt(variance)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -97,21 +105,35 @@ def krige(near: Indices, seen: Float64, covariances: Float64) -> tuple[Float64, 
                 table[i, j] = covariance[near[i, 0] - near[j, 0], near[i, 1] - near[j, 1]]
             table[i, i] += NOISE
             table[i, count] = covariance[near[i, 0], near[i, 1]]
-            table[i, count + 1 :] = seen[:, i]
-        table[count, count], table[count, count + 1 :] = covariance[0, 0] + NOISE, 0
-        misfit = 0.0
-        for i in range(count):
-            pivot = table[i, i]
-            for j in range(i + 1, count + 1):
-                share = table[i, j] / pivot
-                target, source = table[j, j:], table[i, j:]
-                for n in range(len(target)):
-                    target[n] -= share * source[n]
-            for n in range(count + 1, count + 1 + classes):
-                misfit += table[i, n] ** 2 / pivot
-            fits[k] -= np.log(pivot) / 2
-        fits[k] -= count / 2 * np.log(misfit)  # the log likelihood, at the scale that fits best
-        answers[k] = table[count, count:]
-    weights = np.exp(PICKINESS * (fits - fits.max()))
-    mixed = (weights[:, None] * answers).sum(axis=0) / weights.sum()
-    return -mixed[1:], mixed[0]
+            for n in range(classes):
+                table[i, count + 1 + n], table[count, count + 1 + n] = seen[n, i], 0
+        table[count, count] = covariance[0, 0] + NOISE
+        fits[k] = _eliminate(table)
+        for n in range(1 + classes):
+            answers[k, n] = table[count, count + n]
+    means, variance, total, likeliest = np.zeros(classes), 0.0, 0.0, max(fits)
+    for k in range(len(fits)):
+        weight = np.exp(PICKINESS * (fits[k] - likeliest))
+        variance, total = variance + weight * answers[k, 0], total + weight
+        for n in range(classes):
+            means[n] -= weight * answers[k, 1 + n]
+    for n in range(classes):
+        means[n] /= total
+    return means, variance / total
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _eliminate(table: Float64) -> float:
+    """Returns the log likelihood, at the scale that fits best."""
+    count, misfit, fit = len(table) - 1, 0.0, 0.0
+    for i in range(count):
+        pivot = table[i, i]
+        for j in range(i + 1, count + 1):
+            share = table[i, j] / pivot
+            target, source = table[j, j:], table[i, j:]
+            for n in range(len(target)):
+                target[n] -= share * source[n]
+        for n in range(count + 1, table.shape[1]):
+            misfit += table[i, n] ** 2 / pivot
+        fit -= np.log(pivot) / 2
+    return float(fit - count / 2 * np.log(misfit))

@@ -3,7 +3,7 @@
 import gc
 import sys
 
-BLAS = "scipy.linalg.cython_blas"  # Numba imports it for every kernel, and ours use none of it
+BLAS = "scipy.linalg.cython_blas"  # Numba imports it for every kernel, and no model's needs it
 
 if __name__ == "__main__":
     gc.disable()  # it would search the libraries' objects again and again while they are made

@@ -12,6 +12,8 @@ from spectide.stream.applying import apply_model
 from spectide.testing import BloodPlates, simulated_opus_lab
 from tests.blood import blood_model
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def night(tmp_path_factory, cli):

@@ -23,6 +23,8 @@ from spectide.app.simulations.plates import simulated_opus_lab, simulated_plates
 from spectide.spectra.block import Remark
 from tests.blood import blood_model
 
+pytestmark = pytest.mark.long
+
 ALONE = {"stdin": subprocess.DEVNULL, "timeout": 120}
 
 
@@ -42,7 +44,6 @@ def inbox():
         server.shutdown()
 
 
-@pytest.mark.long
 def test_a_night_with_a_missed_grip_and_a_failed_control(tmp_path, cli, inbox):
     plates = BloodPlates(0, 2, 96, wrong_controls=(2,))
     faults, run = Faults([Fault("missed_grip", "arm")]), tmp_path / "run"
@@ -138,7 +139,6 @@ def test_real_hts_xt_files_land_in_their_wells_once(tmp_path, cli, samples):
     assert "stale background (70 days old)" in set(results["flag"])
 
 
-@pytest.mark.long
 def test_quick_soak(tmp_path):
     tally = soak(tmp_path, plates=2, wells=24, kills=3, rate=0.005, seed=1, model=blood_model())
     assert tally.problems == []
