@@ -16,7 +16,7 @@ from spectide import open_run
 from .faults_disk import Disk
 from .faults_processes import Command, require, wait_until
 
-WORKER = "workers.worker"
+WORKER = "workers.worker_start"
 FULL = "is full. The run waits"
 
 
