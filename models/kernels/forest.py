@@ -77,7 +77,7 @@ def prepare(
         values = np.ascontiguousarray(values, np.float32)
         divisors = np.broadcast_to(divisor, (1, values.shape[1]))[0].astype(np.float32)
         votes = np.empty((n_targets, len(divisors)), np.float32)
-        whole, coarse = (aligned_empty((width, ROW), kind) for kind in (np.uint32, np.uint8))
+        whole, coarse = (aligned_empty((width, ROW), kind) for kind in (np.uint32, np.int8))
         for first in range(0, len(divisors), SPAN):
             part = divisors[first : first + SPAN]
             take_features(values, part, first, shortcuts, whole, coarse)

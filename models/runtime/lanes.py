@@ -144,20 +144,19 @@ def select(call: _Call) -> Any:
     return call.builder.select(flags, call.lanes(1, call.result), call.lanes(2, call.result))
 
 
-@_operation(lambda _, value, number, chosen: chosen)
-def where_equal(call: _Call) -> Any:
-    """`chosen` in the lanes that hold this whole number, and 0 in the others."""
-    same = call.builder.icmp_unsigned("==", call.values[0], call.lanes(1, call.result))
-    return call.builder.select(same, call.values[2], call.values[2].type(None))
+def _where(comparison: str) -> Any:
+    """`chosen` in the lanes whose signed whole number compares so with `number`, and else 0."""
+
+    @_operation(lambda _, value, number, chosen: value)
+    def where(call: _Call) -> Any:
+        value, number, chosen = (call.lanes(position, call.result) for position in range(3))
+        holds = call.builder.icmp_signed(comparison, value, number)
+        return call.builder.select(holds, chosen, chosen.type(None))
+
+    return where
 
 
-@_operation(lambda _, value, floor, most: value)
-def excess(call: _Call) -> Any:
-    """How far unsigned numbers are above `floor`, from 0 up to `most`."""
-    value, floor, most = (call.lanes(position, call.result) for position in range(3))
-    choose, compare = call.builder.select, call.builder.icmp_unsigned
-    above = choose(compare(">", value, floor), call.builder.sub(value, floor), value.type(None))
-    return choose(compare("<", above, most), above, most)
+where_equal, where_above = _where("=="), _where(">")
 
 
 @_operation(lambda _, value: value)

@@ -45,9 +45,9 @@ def walk(
     trees: Trees, shortcuts: Shortcuts, whole: Array, coarse: Array, targets: int, count: int
 ) -> Array:
     """The order in which a spectrum's votes are added does not depend on the other spectra."""
-    votes, stops = np.zeros((targets, ROW), np.float32), np.empty(SPAN, np.uint8)
+    votes, stops = np.zeros((targets, ROW), np.float32), np.empty(SPAN, np.int8)
     walking, arrived = np.empty((2, TREES_AT_ONCE * SPAN), np.uint64)
-    roots, first_node = shortcuts.places[:, 0], np.uint32(RECORD * len(trees.targets))
+    roots, first_node = shortcuts.places[:, 1], np.uint32(RECORD * len(trees.targets))
     for first in range(0, len(roots), TREES_AT_ONCE):
         left = done = np.uint64(0)
         for tree in range(first, min(first + TREES_AT_ONCE, len(roots))):
@@ -55,7 +55,7 @@ def walk(
             take_shortcuts(shortcuts, tree, coarse, count, stops, own)
             places = shortcuts.places[tree]
             for spectrum in range(np.uint64(count)):
-                walker = spectrum << HALF | np.uint64(places[stops[spectrum]])
+                walker = spectrum << HALF | np.uint64(places[np.uint8(stops[spectrum])])
                 walking[left] = arrived[done] = walker
                 left, done = _counted(walker, first_node, left, done)
         while left:
