@@ -64,12 +64,12 @@ def _fill(journal: Journal, tiles: int) -> list[float]:
 def _view(journal: Journal, tiles: int, updates: int) -> None:
     with sync_playwright() as playwright, Publisher(journal.folder) as publisher:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page, start = browser.new_page(), time.perf_counter()
+        page, start = browser.new_page(), time.time()
         with viewer(journal.folder, browser=False) as url:
             page.goto(url)
-            page.wait_for_selector("#scale")
-            page.wait_for_selector(DRAWN)
-            print(f"| Viewer started to whole map drawn | {time.perf_counter() - start:.2f} s |")
+            # Playwright's own waiting looks only twice a second by then.
+            seconds = _until(page, 'document.getElementById("scale")?.checkVisibility()') - start
+            print(f"| Viewer started to whole map drawn | {seconds:.2f} s |")
             page.evaluate(STOPWATCH)
             delays = []
             for number in range(updates):
