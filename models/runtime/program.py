@@ -123,23 +123,26 @@ class Program:
 
     @cached_property
     def _blank(self) -> dict[str, Array]:
-        return self(np.zeros((1, self.points[-1] + 1), np.float32))
+        """What every empty spectrum gets. Nothing, if zeros are not empty by the same test."""
+        zeros = np.zeros((1, self.points[-1] + 1), np.float32)
+        own = self._own_front
+        return self(zeros) if self._are_empty(own, zeros[:, own.bands], None)[0] else {}
+
+    def _are_empty(self, fronts: Fronts, block: Float32, convert: Convert | None) -> Array:
+        return self._empty(fronts.empty(), block, convert)[self._empty_names[0]].ravel()
 
     def _sifted(self, fronts: Fronts, values: Float32, convert: Convert | None) -> Indices | None:
         """The spectra that are not empty, if a sample shows that it pays to know them."""
         if len(values) < FEWEST_TO_SIFT or self._whole.is_light or not self._empty_names:
             return None
-
-        def are_empty(block: Float32) -> Array:
-            return self._empty(fronts.empty(), block, convert)[self._empty_names[0]].ravel()
-
         places = np.arange(1, 17 + len(values) // 32768) * GOLDEN % 1 * len(values)
-        if are_empty(values[places.astype(int)]).mean() < LEAST_EMPTY_SHARE:
+        share = self._are_empty(fronts, values[places.astype(int)], convert).mean()
+        if share < LEAST_EMPTY_SHARE or not self._blank:
             return None
         empty = np.empty(len(values), bool)
 
         def run_block(part: slice) -> None:
-            empty[part] = are_empty(values[part])
+            empty[part] = self._are_empty(fronts, values[part], convert)
 
         self._in_blocks(run_block, len(values), self._empty.block_size(fronts.empty()))
         return np.flatnonzero(~empty)

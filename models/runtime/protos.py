@@ -6,7 +6,7 @@ from .onnx_messages import GraphProto, ModelProto, NodeProto, TensorProto
 
 INPUT = "spectra"
 ANSWERS = ("probability", "label", "confidence", "status", "reason")
-EMPTY = "empty"  # names a node that is true where the answers are those of a spectrum of zeros
+EMPTY = "empty"  # names a node that is true only for spectra that all get the same answers
 DOMAIN = "ai.spectide"
 ML_DOMAIN = "ai.onnx.ml"
 OPSETS = {"": 18, ML_DOMAIN: 5, DOMAIN: 1}

@@ -57,9 +57,8 @@ def find_shortcuts(
     np.maximum.at(highs, feature, split)
     gains = (253 / np.maximum(highs.astype(float) - lows, 1e-30)).astype(np.float32)
     coarse = _coarse_splits(split, lows[feature], gains[feature])
-    nodes = np.dstack([stops, coarse - 1, coarse, 2 * np.arange(BUSIEST) + 1 - stops]).astype(
-        np.int8
-    )
+    jumps = 2 * np.arange(BUSIEST) + 1 - stops
+    nodes = np.dstack([stops, coarse - 1, coarse, jumps]).astype(np.int8)
     return Shortcuts(counts, nodes, feature * np.uint32(ROW), places, lows, gains)
 
 

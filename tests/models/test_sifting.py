@@ -58,6 +58,17 @@ def test_the_answers_are_those_of_few_spectra_at_a_time(model, worked_on, bare, 
     np.testing.assert_array_equal(whole.status_code, stock(model, spectra.values, "status"))
 
 
+@pytest.mark.parametrize(("before", "sifts"), [([], True), (["normalise"], False)])
+def test_a_recipes_own_test_for_bare_pixels_keeps_its_reason(worked_on, before, sifts):
+    """Normalised zeros are not below the threshold, so they cannot stand for the others."""
+    model = fitted(tissue(), [*before, {"step": "quality", "amide": 0.02}, "pca"], "svm")
+    values = section(np.arange(COUNT) % 128 > 60)
+    found = model.predict(spectide.Spectra(values, AXIS))
+    assert (found.reason == "below the amide I threshold").mean() > 0.4
+    np.testing.assert_array_equal(found.reason_code, stock(model, values, "reason"))
+    assert bool(worked_on) == sifts
+
+
 def test_transmittance_is_converted_before_it_is_judged(model, worked_on):
     values = section(np.arange(COUNT) % 128 > 60)
     given = spectide.Spectra(10**-values, AXIS, kind="transmittance")
