@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import psutil
+import pytest
 from playwright.sync_api import expect
 
 import spectide
@@ -107,6 +108,7 @@ def test_the_whole_loop_on_a_live_slide_that_starts_with_no_model(tmp_path, visi
     assert spectide.annotated_spectra(run).meta.region.nunique() == 8
 
 
+@pytest.mark.long
 def test_a_finished_run_is_retrained_from_qupaths_regions(tmp_path, visit):
     run, truth = tmp_path / "run", np.arange(48)[None].repeat(32, 0) // 16
     write_mosaic(tmp_path / "tiles", spectra_of(truth), 16)

@@ -38,6 +38,7 @@ def wells(patients=24, seed=0):
 
 
 @pytest.mark.parametrize("name", [name for name in named_recipes() if "blood" in name])
+@pytest.mark.long
 def test_a_named_recipe_finds_and_flags_a_band_of_one_preparation(name):
     spectra = wells()
     marked = (spectra.meta.label == "cancer") & (spectra.meta.preparation == "EDTA plasma")
