@@ -22,7 +22,7 @@ LARGEST_SHEET = 4 * 2**30
 MOST_CELLS = 200_000_000  # of a worksheet
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 ENCODINGS = ["utf-8", "windows-1252"]  # in this order, unless a byte-order mark says otherwise
-NUMBER = re.compile(r"[-+−]?(?:\d++[.,]?\d*+|[.,]\d++)(?:[eE][-+]?\d++)?")
+NUMBER = re.compile(r"[-+−]?(?:\d++[.,\uff0e]?\d*+|[.,\uff0e]\d++)(?:[eE][-+]?\d++)?")
 _PADDED_NUMBER = re.compile(rf"\s*+(?:{NUMBER.pattern})\s*+")
 SEPARATORS = "\t;,| "
 _SEPARATOR_INSIDE = re.compile(r"[\t;,|]|\d +[-\d]")
@@ -132,8 +132,8 @@ def count_numbers(cells: Iterable[str]) -> int:
 
 
 def to_number(cell: str) -> float:
-    """With either decimal mark."""
-    return float(cell.replace(",", ".").replace("−", "-"))
+    """With either decimal mark, or the full-width point of East Asian keyboards."""
+    return float(cell.replace(",", ".").replace("\uff0e", ".").replace("−", "-"))
 
 
 def read_sheet(path: Path) -> Sheet:

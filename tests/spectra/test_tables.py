@@ -223,3 +223,10 @@ def test_an_l_shape_in_serpentine_order_keeps_its_shape(read_as, jitter):
 def test_scattered_points_are_no_map(read_as):
     lines = [f"{x},{y},1,2,3" for x, y in np.random.default_rng(0).uniform(0, 99, (30, 2))]
     assert read_as("\n".join(["x,y,900,910,920", *lines])).grid is None
+
+
+def test_a_number_in_full_width_digits_does_not_turn_the_table(read_as):
+    typed = "903.5".translate({code: code + 0xFEE0 for code in range(33, 127)})
+    spectra = read_as(f"wavenumber,a\n{typed},0.5\n902,0.25\n901,1\n900,2\n")
+    assert spectra.axis.tolist() == [900, 901, 902, 903.5]
+    assert spectra.values.tolist() == [[2, 1, 0.25, 0.5]]
