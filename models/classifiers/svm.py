@@ -23,7 +23,7 @@ from .base import Classifier
 
 DEGREES = {"quadratic": 2, "cubic": 3}
 VECTORS_AT_ONCE = 128  # keeps the kernel matrix of a block of spectra in the cache
-FEW_FEATURES = 64  # with more, onnxruntime's products are quicker than our kernel
+FEW_FEATURES = 64  # up to here, our kernel's features stay in the fastest cache
 LARGEST_LOG_ODDS = 40.0
 SEARCHED = (0.01, 0.1, 1.0, 3.0, 10.0, 50.0)  # for C and σ: the range of Siqueira (2017)
 
