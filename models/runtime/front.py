@@ -125,10 +125,10 @@ class Front:
             (resampling.weights[at] * weight[:, None]).ravel(),
         )
 
-    def __call__(self, planes: Float32) -> dict[str, Array]:
-        """`planes` is (bands, spectra), with any strides."""
-        result = self._product(planes)
+    def __call__(self, planes: Float32, chosen: Indices | None = None) -> dict[str, Array]:
+        """`planes` is (bands, spectra), with any strides; `chosen` are some of them, rising."""
+        result = self._product(planes, chosen)
         return {
-            name: result[rows].reshape(*shape, planes.shape[1])
+            name: result[rows].reshape(*shape, result.shape[1])
             for name, (rows, shape) in self._places.items()
         }

@@ -34,28 +34,35 @@ def picked(values: Float32, rows: Indices) -> Float32:
     planes = values.T
     if planes.dtype != np.float32 or not has_plain_rows(planes):
         return values[rows]
-    firsts = np.flatnonzero(np.diff(rows, prepend=-2) > 1)
-    copy = aligned_empty((len(planes), len(rows)), np.float32)
-    _copy_runs(
-        flat(planes), planes.strides[0] // 4, rows[firsts], np.append(firsts, len(rows)), copy
-    )
-    return copy.T
+    copy = aligned_empty((len(planes), len(rows) + LANES), np.float32)
+    starts = np.arange(len(planes)) * (planes.strides[0] // 4)
+    gather(flat(planes), starts, rows, pieces_of(rows), copy)
+    return copy[:, : len(rows)].T
+
+
+def pieces_of(chosen: Indices) -> Indices:
+    """The places in `chosen` from which one load of lanes gives all up to the next."""
+    is_new = np.ones(len(chosen), bool)
+    is_new[1:] = chosen[1:] != chosen[:-1] + 1
+    is_new[::LANES] = True
+    return is_new.nonzero()[0]
 
 
 @njit(cache=True, nogil=True)
-def _copy_runs(source: Array, stride: int, starts: Array, places: Array, target: Array) -> None:
-    """Whole lanes are copied where there is room, and the next run overwrites what is too much."""
-    flat_target, width = target.ravel(), target.shape[1]
-    for band in range(len(target)):
-        for run in range(len(starts)):
-            at, place = band * stride + starts[run], band * width + places[run]
-            length = places[run + 1] - places[run]
-            if at + length + LANES <= len(source) and place + length + LANES <= target.size:
-                for lane in range(0, length, LANES):
-                    store(flat_target, place + lane, load(source, at + lane))
-            else:
-                for lane in range(length):
-                    flat_target[place + lane] = source[at + lane]
+def gather(source: Array, starts: Array, chosen: Array, pieces: Array, target: Array) -> None:
+    """`source[start + chosen]` for each start, into rows with LANES to spare.
+
+    `pieces` count from the first of them. Each overwrites what the one before copied too much.
+    """
+    for row in range(len(starts)):
+        start, copy, first = starts[row], target[row], pieces[0]
+        if start + chosen[-1] + LANES <= len(source):
+            for piece in pieces:
+                place = np.uint64(piece - first)
+                store(copy, place, load(source, start + chosen[place]))
+        else:
+            for at in range(len(chosen)):
+                copy[at] = source[start + chosen[at]]
 
 
 @njit(cache=True, nogil=True)

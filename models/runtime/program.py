@@ -26,6 +26,7 @@ FEWEST_TO_SIFT, LEAST_EMPTY_SHARE = 512, 0.2
 GOLDEN = (5**0.5 - 1) / 2  # whose multiples spread evenly over an image of any width
 
 Convert = Callable[[Float32], Float32]
+Rows = slice | Indices  # rising
 
 
 class Fronts(NamedTuple):
@@ -55,8 +56,14 @@ class _Part:
         # An odd number of lanes keeps a block's rows from falling on the same places in the cache.
         return (int(np.clip(fitting, *BLOCK_SPECTRA)) // LANES | 1) * LANES
 
-    def __call__(self, front: Front, block: Float32, convert: Convert | None) -> dict[str, Array]:
-        tensors = front((convert(block) if convert else block).T)
+    def __call__(
+        self, front: Front, values: Float32, rows: Rows, convert: Convert | None
+    ) -> dict[str, Array]:
+        """For `values[rows]`."""
+        if isinstance(rows, slice):
+            tensors = front((convert(values[rows]) if convert else values[rows]).T)
+        else:
+            tensors = front(convert(picked(values, rows)).T) if convert else front(values.T, rows)
         for stage in self._stages:
             tensors.update(zip(stage.outputs, stage.run(tensors), strict=True))
         return tensors
@@ -98,8 +105,7 @@ class Program:
 
         def run_block(part: slice) -> None:
             rows = part if present is None else present[part]
-            block = values[rows] if isinstance(rows, slice) else picked(values, rows)
-            tensors = self._whole(fronts.whole, block, convert)
+            tensors = self._whole(fronts.whole, values, rows, convert)
             for name, result in results.items():
                 result[rows] = tensors[name]
 
@@ -126,23 +132,25 @@ class Program:
         """What every empty spectrum gets. Nothing, if zeros are not empty by the same test."""
         zeros = np.zeros((1, self.points[-1] + 1), np.float32)
         own = self._own_front
-        return self(zeros) if self._are_empty(own, zeros[:, own.bands], None)[0] else {}
+        return self(zeros) if self._are_empty(own, zeros[:, own.bands], slice(1), None)[0] else {}
 
-    def _are_empty(self, fronts: Fronts, block: Float32, convert: Convert | None) -> Array:
-        return self._empty(fronts.empty(), block, convert)[self._empty_names[0]].ravel()
+    def _are_empty(
+        self, fronts: Fronts, values: Float32, rows: Rows, convert: Convert | None
+    ) -> Array:
+        return self._empty(fronts.empty(), values, rows, convert)[self._empty_names[0]].ravel()
 
     def _sifted(self, fronts: Fronts, values: Float32, convert: Convert | None) -> Indices | None:
         """The spectra that are not empty, if a sample shows that it pays to know them."""
         if len(values) < FEWEST_TO_SIFT or self._whole.is_light or not self._empty_names:
             return None
         places = np.arange(1, 17 + len(values) // 32768) * GOLDEN % 1 * len(values)
-        share = self._are_empty(fronts, values[places.astype(int)], convert).mean()
+        share = self._are_empty(fronts, values, np.sort(places.astype(int)), convert).mean()
         if share < LEAST_EMPTY_SHARE or not self._blank:
             return None
         empty = np.empty(len(values), bool)
 
         def run_block(part: slice) -> None:
-            empty[part] = self._are_empty(fronts, values[part], convert)
+            empty[part] = self._are_empty(fronts, values, part, convert)
 
         self._in_blocks(run_block, len(values), self._empty.block_size(fronts.empty()))
         return np.flatnonzero(~empty)

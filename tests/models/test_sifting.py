@@ -1,14 +1,18 @@
 """Leaving empty spectra out of a model's heavy work changes no answer."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 import spectide
 from spectide.models.runtime import program
+from spectide.models.runtime.front import Front
 from spectide.models.runtime.layouts import picked
 from tests.models.data import AXIS, fitted, stock, tissue
 
 COUNT = 1500
+SAMPLE = 16  # spectra that tell whether to sift
 ANSWERS = ("probability", "class_index", "confidence", "status_code", "reason_code")
 
 
@@ -19,13 +23,14 @@ def model(request):
 
 @pytest.fixture
 def worked_on(monkeypatch):
-    counts = []
+    counts, run = [], Front.__call__
 
-    def counting(values, rows):
-        counts.append(len(rows))
-        return picked(values, rows)
+    def counting(front, planes, chosen=None):
+        if chosen is not None and len(chosen) != SAMPLE:
+            counts.append(len(chosen))
+        return run(front, planes, chosen)
 
-    monkeypatch.setattr(program, "picked", counting)
+    monkeypatch.setattr(Front, "__call__", counting)
     return counts
 
 
@@ -69,12 +74,13 @@ def test_a_recipes_own_test_for_bare_pixels_keeps_its_reason(worked_on, before, 
     assert bool(worked_on) == sifts
 
 
-def test_transmittance_is_converted_before_it_is_judged(model, worked_on):
+def test_transmittance_is_converted_before_it_is_judged(model, monkeypatch):
+    monkeypatch.setattr(program, "picked", picking := Mock(wraps=picked))
     values = section(np.arange(COUNT) % 128 > 60)
     given = spectide.Spectra(10**-values, AXIS, kind="transmittance")
     expected = stock(model, values, "label")
     assert (model.predict(given).class_index == expected).mean() > 0.995
-    assert worked_on
+    assert 0.2 * COUNT < len(picking.call_args.args[1]) < 0.6 * COUNT
 
 
 def test_a_tile_with_nothing_on_it(model, worked_on):

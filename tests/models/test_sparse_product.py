@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spectide.models.runtime.sparse_product import SparseProduct
+from spectide.models.runtime.sparse_product import SPAN, SparseProduct
 from tests.models.data import fitted, tissue
 
 LAYOUTS = {
@@ -36,6 +36,24 @@ def test_every_layout_gives_numpys_product_to_the_same_bit(seed, count, bands):
     np.testing.assert_allclose(product(planes), expected, atol=1e-5)
     for layout in LAYOUTS.values():
         np.testing.assert_array_equal(product(layout(planes)), product(planes))
+
+
+@given(
+    seed=st.integers(0, 2**32 - 1),
+    count=st.sampled_from([1, 33, 128, 1000, 3 * SPAN]),
+    run=st.sampled_from([1, 7, 64, 2 * SPAN]),
+)
+def test_chosen_spectra_get_what_they_get_among_all(seed, count, run):
+    random = np.random.default_rng(seed)
+    matrix, planes = random.normal(size=(8, 15)), random.random((15, count), np.float32)
+    rows, columns = np.nonzero(matrix)
+    product = SparseProduct.of(8, rows, columns, matrix[rows, columns])
+    is_chosen = (random.random(count) < 1 / run).cumsum() % 2 == 0
+    is_chosen[random.choice([0, -1])] = True
+    chosen, expected = np.flatnonzero(is_chosen), product(planes)[:, is_chosen]
+    planes[:, ~is_chosen] = np.nan
+    for layout in LAYOUTS.values():
+        np.testing.assert_array_equal(product(layout(planes), chosen), expected)
 
 
 @pytest.mark.long
