@@ -6,8 +6,8 @@ import numpy as np
 
 from ...spectra.arrays import Array, Float32
 from ..runtime.lanes import aligned_empty
-from ..runtime.shortcuts import ROW, SPAN, find_shortcuts
-from ..runtime.trees import FEATURE, RECORD, SPLIT, Trees, take_features, walk
+from ..runtime.shortcuts import ROW, find_shortcuts
+from ..runtime.trees import FEATURE, RECORD, SPLIT, Trees, count_votes
 from ..runtime.whole import make_whole
 
 LESS_OR_EQUAL = 0
@@ -78,11 +78,7 @@ def prepare(
         divisors = np.broadcast_to(divisor, (1, values.shape[1]))[0].astype(np.float32)
         votes = np.empty((n_targets, len(divisors)), np.float32)
         whole, coarse = (aligned_empty((width, ROW), kind) for kind in (np.uint32, np.int8))
-        for first in range(0, len(divisors), SPAN):
-            part = divisors[first : first + SPAN]
-            take_features(values, part, first, shortcuts, whole, coarse)
-            found = walk(trees, shortcuts, whole.ravel(), coarse.ravel(), n_targets, len(part))
-            votes[:, first : first + SPAN] = found
+        count_votes(trees, shortcuts, values, divisors, whole, coarse, votes)
         return votes
 
     return vote

@@ -7,7 +7,7 @@ into flat arrays, and are not checked.
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
@@ -89,8 +89,8 @@ def _operation(result: Callable[..., Any]) -> Callable[[Callable[[_Call], Any]],
     return define
 
 
-def _indices(numbers: list[int]) -> Any:
-    return ir.Constant(ir.VectorType(_INDEX, len(numbers)), numbers)
+def _indices(numbers: Sequence[int]) -> Any:
+    return ir.Constant(ir.VectorType(_INDEX, len(numbers)), list(numbers))
 
 
 def _first_lanes(*kinds: Any) -> Any:
@@ -144,19 +144,37 @@ def select(call: _Call) -> Any:
     return call.builder.select(flags, call.lanes(1, call.result), call.lanes(2, call.result))
 
 
-def _where(comparison: str) -> Any:
-    """`chosen` in the lanes whose signed whole number compares so with `number`, and else 0."""
-
-    @_operation(lambda _, value, number, chosen: value)
-    def where(call: _Call) -> Any:
-        value, number, chosen = (call.lanes(position, call.result) for position in range(3))
-        holds = call.builder.icmp_signed(comparison, value, number)
-        return call.builder.select(holds, chosen, chosen.type(None))
-
-    return where
+@_operation(lambda _, value, number, chosen: value)
+def where_equal(call: _Call) -> Any:
+    """`chosen` in the lanes whose whole number is `number`, and else 0."""
+    value, number, chosen = (call.lanes(position, call.result) for position in range(3))
+    holds = call.builder.icmp_signed("==", value, number)
+    return call.builder.select(holds, chosen, chosen.type(None))
 
 
-where_equal, where_above = _where("=="), _where(">")
+@_operation(lambda _, value, number, size: value)
+def signed_by_order(call: _Call) -> Any:
+    """`size` times the sign of `value - number`, for bytes."""
+    builder = call.builder
+    value, number, size = (call.lanes(position, call.result) for position in range(3))
+    if "+avx2" not in _FEATURES or BYTES > 128:
+        above, below = (builder.icmp_signed(order, value, number) for order in "><")
+        lower = builder.select(below, builder.neg(size), size.type(None))
+        return builder.select(above, size, lower)
+    # Two instructions in place of four, which LLVM does not find by itself.
+    difference = _builtin(builder, "llvm.ssub.sat.v128i8", value, number)
+    parts = []
+    for first in range(0, 128, 32):
+        register = _indices(range(first, first + 32))
+        pair = (builder.shuffle_vector(whole, whole, register) for whole in (size, difference))
+        parts.append(_builtin(builder, "llvm.x86.avx2.psign.b", *pair))
+    halves = (builder.shuffle_vector(*parts[at : at + 2], _indices(range(64))) for at in (0, 2))
+    return builder.shuffle_vector(*halves, _indices(range(128)))
+
+
+def _builtin(builder: Any, name: str, a: Any, b: Any) -> Any:
+    kind = ir.FunctionType(a.type, [a.type, b.type])
+    return builder.call(get_or_insert_function(builder.module, kind, name), [a, b])  # type: ignore[no-untyped-call]
 
 
 @_operation(lambda _, value: value)

@@ -10,23 +10,25 @@ import numpy as np
 from numba import njit
 
 from ...spectra.arrays import Array, Float32
-from .lanes import BYTES, LANES, filled, load, prefetch, store, where_above, where_equal
+from .lanes import BYTES, LANES, filled, load, prefetch, signed_by_order, store, where_equal
 
-BUSIEST = 127  # with two more stops for each, they can be numbered in a byte
+STOPS = 256  # of a tree, so that each has a byte for its number
+BUSIEST = STOPS // 2 - 1  # each takes two more stops
 SPAN = 512  # spectra whose features stay in the cache while the trees go by
 ROW = SPAN + LANES  # so that a spectrum's features do not fall on the same places in the cache
+FAR = np.float32(1000)  # beyond any byte
 
 
 class Shortcuts(NamedTuple):
-    """A tree's root is its stop 0. At its nth busy node, a spectrum below the split keeps its stop,
-    one above goes to stop 2n + 2, and one too near to 2n + 1, which stands for the node itself.
+    """A stop stands for a node, and stop 0 for the root. A busy node's children are at its stop
+    less and plus its jump, modulo STOPS, so a spectrum that is too near the split stays.
     """
 
     counts: Array  # of each tree's busy nodes
-    nodes: Array  # (trees, BUSIEST, 4): the stop, the coarse split less one, that split, the jump
+    nodes: Array  # (trees, BUSIEST, 3): the stop, the coarse split and the jump
     rows: Array  # where each one's feature starts
-    places: Array  # (trees, stops), among all nodes
-    lows: Array  # for each feature
+    places: Array  # (trees, STOPS), among all nodes
+    middles: Array  # for each feature
     gains: Array
 
 
@@ -35,45 +37,63 @@ def find_shortcuts(
 ) -> Shortcuts:
     """A leaf is a node with no hits."""
     counts = np.zeros(len(roots), np.int64)
-    stops, busy = np.zeros((2, len(roots), BUSIEST), np.uint32)
-    places = np.zeros((len(roots), 2 * BUSIEST + 1), np.uint32)
+    stops, jumps = np.zeros((2, len(roots), BUSIEST), np.int64)
+    places = np.zeros((len(roots), STOPS), np.uint32)
     for tree, root in enumerate(roots.tolist()):
-        reached, waiting, taken = [root], [(0.0, 0)], list[int]()
-        while waiting and len(taken) < BUSIEST:
-            taken.append(stop := heappop(waiting)[1])
-            below, above = children[reached[stop]].tolist()
-            reached += reached[stop], above
-            reached[stop] = below
-            for following in stop, len(reached) - 1:
-                if (rate := hits.item(reached[following])) > 0:
-                    heappush(waiting, (-rate, following))
-        counts[tree], busy[tree] = len(taken), root
-        stops[tree, : len(taken)], busy[tree, : len(taken)] = taken, reached[1::2]
-        places[tree, : len(reached)] = reached
+        taken, places[tree] = _number_stops(root, children, hits)
+        counts[tree] = len(taken)
+        stops[tree, : len(taken)], jumps[tree, : len(taken)] = zip(*taken, strict=True)
 
+    busy = np.take_along_axis(places, stops, axis=1)
     feature, split = features[busy], splits[busy]
     lows, highs = np.full((2, features.max() + 1), [[np.inf], [-np.inf]], np.float32)
     np.minimum.at(lows, feature, split)
     np.maximum.at(highs, feature, split)
     gains = (253 / np.maximum(highs.astype(float) - lows, 1e-30)).astype(np.float32)
-    coarse = _coarse_splits(split, lows[feature], gains[feature])
-    jumps = 2 * np.arange(BUSIEST) + 1 - stops
-    nodes = np.dstack([stops, coarse - 1, coarse, jumps]).astype(np.int8)
-    return Shortcuts(counts, nodes, feature * np.uint32(ROW), places, lows, gains)
+    middles = np.nan_to_num(lows) / 2 + np.nan_to_num(highs) / 2
+    coarse = _coarse_splits(split, middles[feature], gains[feature])
+    nodes = np.dstack([stops, coarse, jumps]).astype(np.int8)
+    return Shortcuts(counts, nodes, feature * np.uint32(ROW), places, middles, gains)
+
+
+def _number_stops(root: int, children: Array, hits: Array) -> tuple[list[Any], list[int]]:
+    """The stops and jumps of a tree's busy nodes, parents first, and the node at each stop."""
+    places, waiting, taken = [root] * STOPS, [(0.0, 0)], []
+    # A bit for each free stop. In `mirrored` they run backwards, twice round, so that a shift
+    # lines each stop up with the one as far beyond the parent's.
+    twice, free = 1 << STOPS | 1, (1 << STOPS) - 2
+    mirrored = free * twice
+    while waiting:
+        stop = heappop(waiting)[1]
+        opposite = 1 << (stop + STOPS // 2) % STOPS
+        if possible := free & mirrored >> -2 * stop % STOPS & ~opposite:
+            # Scattered, or the last free stops would lie together and suit few parents.
+            below = (possible % (1 << 97 * len(taken) % STOPS) or possible).bit_length() - 1
+            taken.append((stop, stop - below))
+            pair = below, (2 * stop - below) % STOPS
+            for following, node in zip(pair, children[places[stop]].tolist(), strict=True):
+                places[following] = node
+                free ^= 1 << following
+                mirrored ^= twice << -following % STOPS
+                if (rate := hits.item(node)) > 0:
+                    heappush(waiting, (-rate, following))
+    return taken, places
 
 
 @njit(cache=True, inline="always")
-def coarsened(value: Any, low: Any, gain: Any) -> Any:
+def coarsened(value: Any, middle: Any, gain: Any) -> Any:
     """Never falls as the value rises, so two that differ here differ the same way in full."""
-    level = (value - low) * gain + np.float32(1)
-    return np.int8(np.int32(min(level if level > 0 else np.float32(0), np.float32(255))) - 128)
+    level = (value - middle) * gain
+    # Limited once to convert it and once to narrow it, which is then one instruction.
+    whole = np.int32(min(level if level > -FAR else -FAR, FAR))
+    return np.int8(min(max(whole, np.int32(-128)), np.int32(127)))
 
 
 @njit(cache=True)
-def _coarse_splits(splits: Array, lows: Array, gains: Array) -> Array:
+def _coarse_splits(splits: Array, middles: Array, gains: Array) -> Array:
     coarse = np.empty(splits.shape, np.int32)
     for at in np.ndindex(splits.shape):
-        coarse[at] = coarsened(splits[at], lows[at], gains[at])
+        coarse[at] = coarsened(splits[at], middles[at], gains[at])
     return coarse
 
 
@@ -90,6 +110,6 @@ def take_shortcuts(
                 prefetch(next_read, asked)
                 asked += LANES
             value, node = load(coarse, rows[number] + lane), nodes[number]
-            way = where_above(value, node[1], node[3]) + where_above(value, node[2], 1)
+            way = signed_by_order(value, node[1], node[2])
             stop = stop + where_equal(stop, node[0], way)
         store(stops, lane, stop)

@@ -1,4 +1,4 @@
-"""Walks up to SPAN spectra through a forest, with no branch to mispredict.
+"""Walks spectra through a forest, SPAN at a time and with no branch to mispredict.
 
 Indices are unsigned, which spares Numba's test for negative ones. A walker is a spectrum on its way
 down a tree: its place among the records, and its number.
@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 
 from ...spectra.arrays import Array
+from .lanes import LANES, prefetch
 from .shortcuts import ROW, SPAN, Shortcuts, coarsened, take_shortcuts
 from .whole import as_whole
 
@@ -28,26 +29,48 @@ class Trees(NamedTuple):
     weights: Array
 
 
+@njit(cache=True, nogil=True)
+def count_votes(
+    trees: Trees,
+    shortcuts: Shortcuts,
+    values: Array,
+    divisors: Array,
+    whole: Array,
+    coarse: Array,
+    votes: Array,
+) -> None:
+    """On `values / divisors`. `whole` and `coarse` are room for ROW values of each feature."""
+    for first in range(0, len(divisors), SPAN):
+        part = divisors[first : first + SPAN]
+        _take_features(values, part, first, shortcuts, whole, coarse)
+        found = _walk(trees, shortcuts, whole.ravel(), coarse.ravel(), len(votes), len(part))
+        for target in range(len(votes)):
+            for at in range(len(part)):
+                votes[target, first + at] = found[target, at]
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
-def take_features(
+def _take_features(
     values: Array, divisors: Array, first: int, shortcuts: Shortcuts, whole: Array, coarse: Array
 ) -> None:
     for feature in range(len(whole)):
-        low, gain = shortcuts.lows[feature], shortcuts.gains[feature]
+        middle, gain = shortcuts.middles[feature], shortcuts.gains[feature]
         given, wholes, coarses = values[feature, first:], whole[feature], coarse[feature]
+        for lane in range(0, len(divisors), LANES):
+            prefetch(given, values.shape[1] + lane)  # the next feature
         for at in range(len(divisors)):
             value = given[at] / divisors[at]
-            wholes[at], coarses[at] = as_whole(value), coarsened(value, low, gain)
+            wholes[at], coarses[at] = as_whole(value), coarsened(value, middle, gain)
 
 
-@njit(cache=True, nogil=True)
-def walk(
+@njit(cache=True, inline="always")
+def _walk(
     trees: Trees, shortcuts: Shortcuts, whole: Array, coarse: Array, targets: int, count: int
 ) -> Array:
     """The order in which a spectrum's votes are added does not depend on the other spectra."""
     votes, stops = np.zeros((targets, ROW), np.float32), np.empty(SPAN, np.int8)
     walking, arrived = np.empty((2, TREES_AT_ONCE * SPAN), np.uint64)
-    roots, first_node = shortcuts.places[:, 1], np.uint32(RECORD * len(trees.targets))
+    roots, first_node = shortcuts.places[:, 0], np.uint32(RECORD * len(trees.targets))
     for first in range(0, len(roots), TREES_AT_ONCE):
         left = done = np.uint64(0)
         for tree in range(first, min(first + TREES_AT_ONCE, len(roots))):
@@ -66,7 +89,7 @@ def walk(
                 walking[left] = arrived[done] = walker = walking[index]
                 left, done = _counted(walker, first_node, left, done)
         _add_votes(trees, arrived[:done], votes.ravel())
-    return votes[:, :count]
+    return votes
 
 
 @njit(cache=True, inline="always")

@@ -11,7 +11,7 @@ from spectide.models.graph.signal import Signal
 from spectide.models.kernels.forest import prepare
 from spectide.models.runtime.onnx_messages import value_of
 from spectide.models.runtime.protos import as_model
-from spectide.models.runtime.shortcuts import BUSIEST, SPAN
+from spectide.models.runtime.shortcuts import BUSIEST, SPAN, find_shortcuts
 
 
 def noisy_forest(random, features, depth):
@@ -66,3 +66,13 @@ def test_it_divides_as_onnxruntime_would():
     expected = stock_votes(node, values[sound] / divisors[sound, None])
     np.testing.assert_array_equal(votes[sound], expected)
     assert (votes.sum(axis=1) == 5).all()
+
+
+def test_a_large_tree_uses_nearly_every_stop():
+    """Otherwise the answers would still be right, but slow."""
+    nodes = np.arange(512)
+    children = np.column_stack([2 * nodes, 2 * nodes + 1]) * (nodes < 256)[:, None]
+    hits = np.append(0, 1 / nodes[1:])
+    features, splits = np.zeros(512, np.uint32), nodes.astype(np.float32)
+    (count,) = find_shortcuts(np.array([1]), children, features, splits, hits).counts
+    assert 0.95 * BUSIEST < count <= BUSIEST
