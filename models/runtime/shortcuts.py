@@ -56,9 +56,11 @@ def find_shortcuts(
     return Shortcuts(counts, nodes, feature * np.uint32(ROW), places, middles, gains)
 
 
-def _number_stops(root: int, children: Array, hits: Array) -> tuple[list[Any], list[int]]:
+def _number_stops(
+    root: int, children: Array, hits: Array
+) -> tuple[list[tuple[int, int]], list[int]]:
     """The stops and jumps of a tree's busy nodes, parents first, and the node at each stop."""
-    places, waiting, taken = [root] * STOPS, [(0.0, 0)], []
+    places, waiting, taken = [root] * STOPS, [(0.0, 0)], list[tuple[int, int]]()
     # A bit for each free stop. In `mirrored` they run backwards, twice round, so that a shift
     # lines each stop up with the one as far beyond the parent's.
     twice, free = 1 << STOPS | 1, (1 << STOPS) - 2
