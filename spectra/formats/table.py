@@ -126,7 +126,7 @@ def _from_columns(sheet: Sheet, header: Row | None, rows: list[Row]) -> Table:
     width = len((header or rows[0]).cells)
     names = [(header.cell(column) if header else "") for column in range(width)]
     axes = [c for c, name in enumerate(names) if unit_named(name) and axis_down(rows[:4], c)]
-    at = axes[0] if axes else next(c for c in range(len(rows[0].cells)) if rows[0].cell(c))
+    at = axes[0] if axes else _first_column(rows)
     spectra = [
         column
         for column in range(width)
@@ -149,6 +149,15 @@ def _from_columns(sheet: Sheet, header: Row | None, rows: list[Row]) -> Table:
     values = np.array([numbers[column] for column in spectra])
     table = from_named_columns(values, numbers[at], names[at], [names[c] for c in spectra])
     return replace(table, notes=tuple(body.notes))
+
+
+def _first_column(rows: list[Row]) -> int:
+    """The axis may lack its first point, and a spectrum must not take its place then."""
+    return next(
+        column
+        for column, cell in enumerate(rows[0].cells)
+        if cell.strip() or any(is_number(row.cell(column)) for row in rows[1:6])
+    )
 
 
 def _could_be_value(cell: str) -> bool:

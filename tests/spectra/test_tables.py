@@ -97,6 +97,7 @@ def test_layouts(read_as, text):
         ('id,"1,002","1,000",998,996\na,1,2,3,4\n', "thousands separator"),
         ("id;1 800,5;1 700;1 600\na;0,1;0,2;0,3\n", "thousands separator"),
         (COLUMNS.replace("1800.5", "#N/A"), "has a gap"),
+        ("wavenumber,a,b\n,0.1,0.5\n1700,0.2,0.3\n1600,0.3,0.9\n1500,0.4,0.2\n", "has a gap"),
         (ROWS.replace("NA", '"NA'), "quote"),
         (ROWS.splitlines()[0], "no spectra"),
         ("id;900;910;920\na;1,250;980;2,400\n", "decimals or thousands"),
