@@ -153,7 +153,8 @@ def _then(source: Source, last: Callable[[], Iterable[Finding]]) -> Iterator[Fin
 
 
 def _summarise(outcome: Outcome, run_folder: Path) -> None:
-    say(f"{describe(outcome.counts)}. The results are in {run_folder}.")
+    if any(outcome.counts.values()) or not outcome.recorded:
+        say(f"{describe(outcome.counts)}. The results are in {run_folder}.")
     if outcome.recorded:
         say(
             f"Files or tiles that wait for a model: {outcome.recorded:,}. Train one with "

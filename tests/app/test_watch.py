@@ -184,7 +184,9 @@ def test_bad_usage_is_refused(model, tmp_path, cli, command, source, run, messag
 def test_a_run_without_a_model_says_what_waits_for_one(tmp_path, cli):
     write_mosaic(tmp_path / "data", slide(4, 8), 4)
     options = ("-o", tmp_path / "run", "--headless", "--idle-exit", 0, "--workers", 1)
-    assert "wait for a model: 2." in cli("watch", tmp_path / "data", *options).stdout
+    said = cli("watch", tmp_path / "data", *options).stdout
+    assert "wait for a model: 2." in said
+    assert "0 spectra." not in said
     refused = cli(
         "export", tmp_path / "run", "-o", tmp_path / "a.xlsx", "--format", "csv", status=2
     )
