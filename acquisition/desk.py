@@ -2,13 +2,14 @@
 
 import queue
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from threading import Event
 
 from ..spectra.block import Finding, Question, Receipt, Remark, Standing
 from ..spectra.errors import SpectideError
 
 POLL_S = 0.02
+RESULT_PATIENCE_S = 300  # as a scan whose file has gone gets no result
 
 
 class StoppedError(Exception):
@@ -62,6 +63,20 @@ class Desk:
         receipt = Receipt()
         self.findings.put(receipt)
         self.wait_until(receipt.done.is_set)
+
+    def await_results(self, awaited: Sized, refresh: Callable[[], None]) -> None:
+        """Until another thread has emptied `awaited`, or has long taken nothing from it.
+
+        Time for which the journal is held up, as by a full disk, does not count.
+        """
+        waited, fewest = 0, len(awaited)
+        while waited < RESULT_PATIENCE_S:
+            refresh()
+            self.wait_until(lambda: not awaited, 1)
+            if not awaited:
+                return
+            self.await_journal()
+            waited, fewest = (0, len(awaited)) if len(awaited) < fewest else (waited + 1, fewest)
 
     def ask(self, question: Question) -> str:
         given, self._given = self._given, None

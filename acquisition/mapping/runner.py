@@ -103,12 +103,23 @@ class MapRunner(Runner):
             self._desk.findings.put(Remark(f"{self._files[point]} is gone.", "warning"))
 
     def _await_answers(self) -> None:
-        while self._awaited:
-            self._desk.wait_until(lambda: not self._awaited, 1)
-            for point, block in self._awaited.copy().items():
-                with suppress(OSError):  # OPUS may save a file again
-                    if Stamp.of(block.data.path) not in block.stamps:
-                        self._hand_in(point)
+        self._desk.await_results(self._awaited, self._hand_in_changed)
+        if unheard := sorted(self._awaited.copy()):
+            for point in unheard:
+                self._answers.setdefault(point, NO_ANSWER)
+            self._awaited.clear()
+            text = (
+                f"No result has come for {len(unheard)} of the points, such as that in "
+                f"{self._files[unheard[0]]}. The map goes on, and infers nothing from them."
+            )
+            self._desk.findings.put(Remark(text, "warning"))
+
+    def _hand_in_changed(self) -> None:
+        """OPUS may save a file again."""
+        for point, block in self._awaited.copy().items():
+            with suppress(OSError):
+                if Stamp.of(block.data.path) not in block.stamps:
+                    self._hand_in(point)
 
     def _infer(self, donors: Indices, due: Array) -> None:
         for row, col in np.argwhere(due & (donors >= 0)).tolist():

@@ -19,8 +19,6 @@ from .devices import TrackedTray
 from .plan import Plan
 from .wells import labels_of, stale
 
-VERDICT_PATIENCE_S = 300  # for a plate's last wells, as one whose file has gone gets no verdict
-
 
 class Measurer:
     def __init__(
@@ -102,13 +100,7 @@ class Measurer:
         return None
 
     def _await_verdicts(self, plate: str) -> None:
-        """Time for which the journal is held up, as by a full disk, does not count."""
-        for _ in range(VERDICT_PATIENCE_S):
-            self._hand_in_changed(plate)
-            self._desk.wait_until(lambda: not self._awaited, 1)
-            if not self._awaited:
-                return
-            self._desk.await_journal()
+        self._desk.await_results(self._awaited, lambda: self._hand_in_changed(plate))
         if unheard := sorted(self._awaited.copy()):
             self._awaited.clear()
             text = (

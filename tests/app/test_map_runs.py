@@ -24,6 +24,7 @@ from spectide.app.exports.png import legend_lines
 from spectide.app.runs.map_run import dry_run, run_map
 from spectide.app.runs.pipeline import Settings
 from spectide.app.simulations.slide import slide_model
+from spectide.spectra.block import file_block
 from spectide.stream.applying import apply_model
 from spectide.stream.journal.reader import JournalReader
 from spectide.stream.maps import Map
@@ -129,6 +130,26 @@ def test_an_emergency_stop_calls_for_a_hand_and_the_adaptive_map_goes_on(
     filled = spectide.open_run(tmp_path / "run").results()
     assert not filled["inferred"].any()
     assert filled["label"].tolist() == labels_of(sim.microscope.specimen, model)
+
+
+def test_a_point_whose_file_goes_unread_holds_no_adaptive_map_for_good(
+    tmp_path, model, monkeypatch, capsys
+):
+    def vanishing(path, source):
+        block = file_block(path, source)
+        if source == "r4 c4":
+            path.unlink()
+        return block
+
+    monkeypatch.setattr("spectide.acquisition.mapping.runner.file_block", vanishing)
+    monkeypatch.setattr("spectide.acquisition.desk.RESULT_PATIENCE_S", 3)
+    with simulated_stage(tmp_path / "sim", 5, 5, adaptive=True, model=model) as sim:
+        assert drive(sim, tmp_path / "run") == 1
+    said = capsys.readouterr()
+    assert "The map goes on" in said.out + said.err
+    status = spectide.open_run(tmp_path / "run").results().set_index(["row", "col"])["status"]
+    assert len(status) == 25
+    assert status.index[status.isin(["failed", "missing"])].tolist() == [(4, 4)]
 
 
 def test_inferred_pixels_are_marked_in_every_export(adaptive, tmp_path):

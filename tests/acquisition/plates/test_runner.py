@@ -187,7 +187,7 @@ def test_a_failed_well_is_measured_once_more_and_old_backgrounds_are_flagged(tmp
 
 
 def test_a_plate_awaits_its_verdicts_however_long_the_journal_is_held_up(tmp_path, monkeypatch):
-    monkeypatch.setattr("spectide.acquisition.plates.measuring.VERDICT_PATIENCE_S", 1)
+    monkeypatch.setattr("spectide.acquisition.desk.RESULT_PATIENCE_S", 1)
 
     def held_up(runner, desk):
         hear = runner.hear
@@ -207,7 +207,7 @@ def test_a_plate_awaits_its_verdicts_however_long_the_journal_is_held_up(tmp_pat
 
 
 def test_a_verdict_that_never_comes_holds_no_plate_for_good(tmp_path, monkeypatch):
-    monkeypatch.setattr("spectide.acquisition.plates.measuring.VERDICT_PATIENCE_S", 1)
+    monkeypatch.setattr("spectide.acquisition.desk.RESULT_PATIENCE_S", 1)
     with rig(tmp_path) as cell:
         (warning,) = drive(tmp_path, cell, unheard=["A03"]).warnings
     assert "007/A03" in warning
