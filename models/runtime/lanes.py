@@ -184,23 +184,21 @@ def low_bits_as_exponent(call: _Call) -> Any:
     return call.builder.bitcast(call.builder.shl(bits, _indices([23] * LANES)), call.values[0].type)
 
 
-@_operation(lambda _, source, start, stride, target, place, target_stride: types.none)
+@_operation(lambda _, source, starts, shift, target, place, stride: types.none)
 def transpose_square(call: _Call) -> Any:
-    """Copies SQUARE × SQUARE float32 values, with rows as columns."""
-    builder, (_, start, stride, _, place, target_stride) = call.builder, call.values
+    """Copies SQUARE float32 values from each of SQUARE `starts + shift`, as columns."""
+    builder, (_, _, shift, _, place, stride) = call.builder, call.values
     vector, half = ir.VectorType(ir.FloatType(), SQUARE), SQUARE // 2
-
-    def row(array: int, first: Any, step: Any, number: int) -> Any:
-        return call.address(array, vector, builder.add(first, builder.mul(step, step.type(number))))
-
-    rows = [builder.load(row(0, start, stride, number), align=1) for number in range(SQUARE)]
+    starts = (builder.load(call.address(1, shift.type, _INDEX(n))) for n in range(SQUARE))
+    rows = [builder.load(call.address(0, vector, builder.add(s, shift)), align=1) for s in starts]
     zips = [_indices([n // 2 + n % 2 * SQUARE + at for n in range(SQUARE)]) for at in (0, half)]
     for _ in range(SQUARE.bit_length() - 1):
         rows = [
             builder.shuffle_vector(rows[n], rows[n + half], z) for n in range(half) for z in zips
         ]
     for number, values in enumerate(rows):
-        builder.store(values, row(3, place, target_stride, number), align=1)
+        at = builder.add(place, builder.mul(stride, stride.type(number)))
+        builder.store(values, call.address(3, vector, at), align=1)
     return call.context.get_dummy_value()
 
 

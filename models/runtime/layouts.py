@@ -11,6 +11,10 @@ def has_plain_rows(values: Float32) -> bool:
     return values.strides[1] == 4 and values.strides[0] >= 0 and values.flags.aligned
 
 
+def can_turn(values: Float32) -> bool:
+    return values.dtype == np.float32 and has_plain_rows(values.T) and len(values) >= SQUARE
+
+
 def flat(values: Float32) -> Float32:
     """From the first value to the last, with whatever lies between."""
     length = sum((size - 1) * step for size, step in zip(values.shape, values.strides, strict=True))
@@ -21,8 +25,8 @@ def in_rows(values: Float32, width: int | None = None) -> Float32:
     """A copy in C order, with zeros added to each row up to `width`."""
     rows, cols = values.shape
     copy = aligned_empty((rows, width or cols), np.float32)
-    if values.dtype == np.float32 and has_plain_rows(values.T) and min(rows, cols) >= SQUARE:
-        _transpose(flat(values), values.strides[1] // 4, cols, copy)
+    if can_turn(values) and cols >= SQUARE:
+        turn(flat(values), np.arange(cols) * (values.strides[1] // 4), copy)
     else:
         copy[:, :cols] = values
     copy[:, cols:] = 0
@@ -66,10 +70,12 @@ def gather(source: Array, starts: Array, chosen: Array, pieces: Array, target: A
 
 
 @njit(cache=True, nogil=True)
-def _transpose(source: Array, stride: int, cols: int, target: Array) -> None:
-    """The last square in each direction overlaps the one before it."""
+def turn(source: Array, starts: Array, target: Array) -> None:
+    """Each start's values become a column. Each direction's last square overlaps the one before."""
     rows, width = target.shape
-    for left in range(0, cols, SQUARE):
+    for left in range(0, len(starts), SQUARE):
+        col = min(left, len(starts) - SQUARE)
+        own = starts[col:]
         for top in range(0, rows, SQUARE):
-            row, col = min(top, rows - SQUARE), min(left, cols - SQUARE)
-            transpose_square(source, col * stride + row, stride, target, row * width + col, width)
+            row = min(top, rows - SQUARE)
+            transpose_square(source, own, row, target, row * width + col, width)

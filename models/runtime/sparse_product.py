@@ -1,5 +1,6 @@
 """A sparse matrix times the raw spectra, in one pass over them in the order of memory."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,11 @@ from numba import njit
 
 from ...spectra.arrays import Array, Float32, Float64, Indices
 from .lanes import LANES, aligned_empty, filled, load, prefetch, store
-from .layouts import flat, gather, has_plain_rows, in_rows, pieces_of
+from .layouts import can_turn, flat, gather, has_plain_rows, in_rows, pieces_of, turn
 
 HELD = 6  # bands in registers at a time
 SPAN = 1088  # spectra whose sums stay in the cache while the bands go by
+TURNED = 3 * LANES  # spectra in rows whose bands stay in the cache once they are turned
 # In one table, as a pointer for each field would not fit in the registers.
 TERM = np.dtype([("row", "u4"), ("is_first", "u4"), ("weights", "f4", HELD)], align=True)
 
@@ -39,42 +41,57 @@ class SparseProduct:
         return cls(height, held, np.bincount(sets).cumsum(), terms)
 
     def __call__(self, planes: Float32, chosen: Indices | None = None) -> Float32:
-        """`planes` is (bands, spectra), with any strides; `chosen` are some of its spectra, rising.
-
-        Band-major data are read where they lie, or gathered a few bands at a time.
-        """
+        """`planes` is (bands, spectra), with any strides; `chosen` are some spectra, rising."""
         if planes.dtype != np.float32 or len(planes) <= self.bands[-1, -1]:
             raise ValueError("the spectra do not fit the product")
-        count = planes.shape[1] if chosen is None else len(chosen)
-        padded = count + -count % LANES
-        if not has_plain_rows(planes):
-            planes, chosen = in_rows(planes if chosen is None else planes.T[chosen].T, padded), None
         chosen = np.arange(planes.shape[1]) if chosen is None else chosen
-        result = aligned_empty((self.height, padded), np.float32)
-        starts = self.bands * (planes.strides[0] // 4)
-        copies = aligned_empty((HELD, min(SPAN, padded) + LANES), np.float32)
+        result = aligned_empty((self.height, len(chosen) + -len(chosen) % LANES), np.float32)
+        if has_plain_rows(planes):
+            self._filler(planes, chosen, result)(0)
+        elif can_turn(planes):
+            self._of_rows(planes, chosen, result)
+        else:
+            return self(in_rows(planes[:, chosen]))
+        return np.ascontiguousarray(result[:, : len(chosen)])
+
+    def _of_rows(self, planes: Float32, chosen: Indices, result: Float32) -> None:
+        width = result.shape[1]
+        part = aligned_empty((len(planes), min(TURNED, width)), np.float32)
+        source, fill = flat(planes), self._filler(part, np.arange(part.shape[1]), result)
+        places = chosen.take(np.arange(width), mode="clip") * (planes.strides[1] // 4)
+        for first in range(0, width, TURNED):
+            turn(source, places[first : first + TURNED], part)
+            fill(first)
+
+    def _filler(self, planes: Float32, chosen: Indices, result: Float32) -> Callable[[int], None]:
+        """It fills `result` from a given column on, with what band-major `planes` then hold."""
+        copies = aligned_empty((HELD, SPAN + LANES), np.float32)
         copies.fill(0)  # lanes beyond the last spectrum must not hold slow numbers
-        gathering = pieces_of(chosen), copies, np.arange(HELD) * copies.shape[1]
-        _multiply(flat(planes), starts, chosen, *gathering, self.ends, self.terms, result)
-        return np.ascontiguousarray(result[:, :count])
+        gathering = pieces_of(chosen), copies, np.arange(HELD) * (SPAN + LANES)
+        values, sums, width = flat(planes), result.ravel(), result.shape[1]
+        tables = self.bands * (planes.strides[0] // 4), self.ends, self.terms
+        return lambda first: _multiply(
+            values, chosen[: width - first], *gathering, *tables, sums[first:], width
+        )
 
 
 @njit(cache=True, nogil=True)
 def _multiply(
     values: Array,
-    starts: Array,
     chosen: Array,
     pieces: Array,
     gathered: Array,
     gathered_starts: Array,
+    starts: Array,
     ends: Array,
     terms: Array,
     result: Array,
+    width: int,
 ) -> None:
     """Each sum is made in the order of the axis, so no answer depends on a spectrum's place."""
-    width, piece = result.shape[1], 0
+    piece = 0
     for first in range(0, len(chosen), SPAN):
-        span, sums, first_piece, begin = chosen[first : first + SPAN], result[0, first:], piece, 0
+        span, sums, first_piece, begin = chosen[first : first + SPAN], result[first:], piece, 0
         while piece < len(pieces) and pieces[piece] < first + SPAN:
             piece += 1
         reach = span[-1] + 1 - span[0]

@@ -55,10 +55,10 @@ def test_the_file_describes_itself_and_holds_no_training_spectrum(model):
 
 
 def test_a_runtime_that_changes_a_forests_answers_is_refused(model, monkeypatch):
-    def last_tree_lost(trees, shortcuts, *rest, walk=forest.walk):
-        return walk(trees, shortcuts._replace(places=shortcuts.places[:-1]), *rest)
+    def last_tree_lost(trees, shortcuts, *rest, count=forest.count_votes):
+        return count(trees, shortcuts._replace(places=shortcuts.places[:-1]), *rest)
 
-    monkeypatch.setattr(forest, "walk", last_tree_lost)
+    monkeypatch.setattr(forest, "count_votes", last_tree_lost)
     with pytest.raises(spectide.SpectideError, match="does not give the answers"):
         spectide.load_model(model.content)
 
