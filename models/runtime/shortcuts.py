@@ -63,20 +63,22 @@ def _number_stops(
     places, waiting, taken = [root] * STOPS, [(0.0, 0)], list[tuple[int, int]]()
     # A bit for each free stop. In `mirrored` they run backwards, twice round, so that a shift
     # lines each stop up with the one as far beyond the parent's.
-    twice, free = 1 << STOPS | 1, (1 << STOPS) - 2
+    twice, free = (1 << STOPS) | 1, (1 << STOPS) - 2
     mirrored = free * twice
     while waiting:
         stop = heappop(waiting)[1]
-        opposite = 1 << (stop + STOPS // 2) % STOPS
-        if possible := free & mirrored >> -2 * stop % STOPS & ~opposite:
+        with_free_partner = mirrored >> (-2 * stop % STOPS)
+        own_partner = 1 << ((stop + STOPS // 2) % STOPS)
+        if possible := free & with_free_partner & ~own_partner:
             # Scattered, or the last free stops would lie together and suit few parents.
-            below = (possible % (1 << 97 * len(taken) % STOPS) or possible).bit_length() - 1
+            scattered = possible % (1 << (97 * len(taken) % STOPS))
+            below = (scattered or possible).bit_length() - 1
             taken.append((stop, stop - below))
             pair = below, (2 * stop - below) % STOPS
             for following, node in zip(pair, children[places[stop]].tolist(), strict=True):
                 places[following] = node
                 free ^= 1 << following
-                mirrored ^= twice << -following % STOPS
+                mirrored ^= twice << (-following % STOPS)
                 if (rate := hits.item(node)) > 0:
                     heappush(waiting, (-rate, following))
     return taken, places
